@@ -1,0 +1,1 @@
+"""Bayesian single-molecule localisation microscopy."""

@@ -1,0 +1,5 @@
+"""The one exception that users are meant to read."""
+
+
+class SimpaError(Exception):
+    """Bad input or an impossible request, told in one sentence that names the cause."""
