@@ -5,6 +5,7 @@ from typing import Literal
 from napari_simpa.settings.base import Section, option
 from napari_simpa.settings.camera import Camera, CameraSettings
 from napari_simpa.settings.emitter import EmitterPriors, EmitterSettings, Psf, PsfSettings
+from napari_simpa.settings.filters import FilterSettings
 from napari_simpa.settings.thresholds import ThresholdSettings
 from napari_simpa.settings.window import WindowPriors, WindowSettings
 
@@ -58,4 +59,5 @@ class Settings(Section):
     emitter: EmitterSettings = EmitterSettings()
     window: WindowSettings = WindowSettings()
     thresholds: ThresholdSettings = ThresholdSettings()
+    filters: FilterSettings = FilterSettings()
     measured: Measured = Measured()

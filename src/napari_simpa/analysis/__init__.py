@@ -1,0 +1,1 @@
+"""Everything after the sampler, for both models and for imported tables."""
