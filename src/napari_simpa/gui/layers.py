@@ -1,0 +1,120 @@
+"""The plugin's layers, kept aligned over the movie.
+
+Their data are in camera pixels of the full frame, as (frame, row, column) or (row, column).
+"""
+
+from typing import Any
+
+import napari
+import numpy as np
+from napari.layers import Image, Layer
+
+from napari_simpa.io.movie import Movie
+
+MOVIE = "simpa_movie"
+"""The metadata key under which an image layer carries its `Movie`."""
+
+_OURS = "simpa_result"
+
+
+def calibration(pixel_size_nm: float | None, ndim: int = 3) -> dict[str, Any]:
+    """The `scale` and `units` of a layer in camera pixels."""
+    size, unit = (pixel_size_nm, "nm") if pixel_size_nm else (1.0, "pixel")
+    return {"scale": (1.0, size, size)[-ndim:], "units": ("pixel", unit, unit)[-ndim:]}
+
+
+def is_movie(layer: Layer) -> bool:
+    return isinstance(layer, Image) and _OURS not in layer.metadata
+
+
+def movie_of(layer: Image) -> Movie:
+    """The movie in a layer from any reader."""
+    if MOVIE in layer.metadata:
+        return layer.metadata[MOVIE]
+    return Movie(layer.data[0] if layer.multiscale else layer.data)
+
+
+class Layers:
+    """Shows results by name. A layer that the user removed comes back when it is next shown."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        self._viewer = viewer
+        self._grid = calibration(None) | {"translate": (0.0, 0.0, 0.0)}
+
+    def get(self, name: str) -> Any:
+        """The layer that was shown under this name, even if renamed since, or None."""
+        return next((layer for layer in self._ours() if layer.metadata[_OURS][0] == name), None)
+
+    def show(
+        self,
+        name: str,
+        data: Any,
+        kind: str = "image",
+        *,
+        pixel_px: float = 1.0,
+        origin_px: tuple[float, float] = (0, 0),
+        **style: Any,
+    ) -> Any:
+        """Add a layer, or give it new data. `style` applies to a new layer only.
+
+        An image's pixels are `pixel_px` camera pixels wide, and its corner is that of the camera
+        pixel at `origin_px` (row, column).
+        """
+        place = name, pixel_px, origin_px
+        if (layer := self.get(name)) is not None:
+            layer.data = data
+            if layer.metadata[_OURS] != place:
+                layer.metadata[_OURS] = place
+                self._place(layer)
+            return layer
+        layer = Layer.create(data, {"name": name, "metadata": {_OURS: place}, **style}, kind)
+        self._place(layer)
+        selected = list(self._viewer.layers.selection)
+        self._viewer.layers.insert(self._index_for(layer), layer)
+        if selected:
+            self._viewer.layers.selection = selected
+        return layer
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            if (layer := self.get(name)) is not None:
+                self._viewer.layers.remove(layer)
+
+    def clear(self) -> None:
+        self.remove(*[layer.metadata[_OURS][0] for layer in self._ours()])
+
+    def to_pixels(self, world: Any) -> np.ndarray:
+        """The (row, column), in camera pixels, of a position in the viewer."""
+        return (np.asarray(world)[..., -2:] - self._grid["translate"][-2:]) / self._grid["scale"][
+            -2:
+        ]
+
+    def align(self, movie_layer: Image | None, pixel_size_nm: float | None) -> None:
+        """Lay everything over the movie's layer or, without one, by the pixel size."""
+        grid = calibration(pixel_size_nm) | {"translate": (0.0, 0.0, 0.0)}
+        if movie_layer is not None:
+            for key, default in grid.items():
+                grid[key] = (*default, *getattr(movie_layer, key))[-3:]
+            if movie_layer.ndim == 2:
+                for key, first in (("scale", 1.0), ("units", "pixel"), ("translate", 0.0)):
+                    grid[key] = (first, *grid[key][1:])
+        if grid != self._grid:
+            self._grid = grid
+            for layer in self._ours():
+                self._place(layer)
+
+    def _ours(self) -> list[Layer]:
+        return [layer for layer in self._viewer.layers if _OURS in layer.metadata]
+
+    def _index_for(self, layer: Layer) -> int:
+        """Images go below points and shapes."""
+        images = [i + 1 for i, other in enumerate(self._viewer.layers) if isinstance(other, Image)]
+        return max(images, default=0) if isinstance(layer, Image) else len(self._viewer.layers)
+
+    def _place(self, layer: Layer) -> None:
+        _, pixel_px, origin_px = layer.metadata[_OURS]
+        scale = np.array(self._grid["scale"])
+        first_centre = np.array([0, *(np.array(origin_px) + (pixel_px - 1) / 2)])
+        layer.units = self._grid["units"][-layer.ndim :]
+        layer.scale = (scale * (1, pixel_px, pixel_px))[-layer.ndim :]
+        layer.translate = (self._grid["translate"] + first_centre * scale)[-layer.ndim :]

@@ -1,0 +1,59 @@
+"""Small plots in the viewer's theme."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from napari.utils.theme import get_theme
+
+from napari_simpa.gui.session import Session
+
+# From Okabe and Ito's palette: distinct to colour-blind readers, on dark and on light.
+BLUE, ORANGE, GREEN, PINK, GREY = "#3d9fdb", "#e69f00", "#009e73", "#cc79a7", "#8a8f98"
+
+
+class Plot(pg.PlotWidget):
+    """Leaves the mouse wheel to the panel that it sits in."""
+
+    def __init__(self, session: Session, x: str = "", y: str = "", height: int = 150) -> None:
+        super().__init__(background=None, enableMenu=False)
+        self.setFixedHeight(height)
+        self.setMinimumWidth(120)
+        self.setStyleSheet("background: transparent; border: none; padding: 0;")
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self._session = session
+        self._legend = self.addLegend(offset=(-2, 2), verSpacing=-6)
+        self.label(x, y)
+        self._apply_theme()
+        session.theme_changed.connect(self._apply_theme)
+
+    def label(self, x: str, y: str = "") -> None:
+        for side, text in (("bottom", x), ("left", y)):
+            self.getAxis(side).enableAutoSIPrefix(False)
+            self.getAxis(side).setLabel(text or None)
+
+    def line(self, x: Any, y: Any, colour: str = BLUE, name: str | None = None) -> pg.PlotDataItem:
+        pen = pg.mkPen(colour, width=1.5)
+        return self.plot(np.asarray(x), np.asarray(y), pen=pen, name=name, antialias=True)
+
+    def dots(self, x: Any, y: Any, colour: str = BLUE, name: str | None = None) -> pg.PlotDataItem:
+        style = {"symbol": "o", "symbolSize": 4, "symbolPen": None, "symbolBrush": colour}
+        return self.plot(np.asarray(x), np.asarray(y), pen=None, name=name, **style)
+
+    def bars(
+        self, edges: Any, heights: Any, colour: str = BLUE, name: str | None = None
+    ) -> pg.PlotDataItem:
+        """A histogram, with one more edge than heights."""
+        style = {"stepMode": "center", "fillLevel": 0, "brush": colour + "90", "pen": colour}
+        return self.plot(np.asarray(edges), np.asarray(heights), name=name, **style)
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()
+
+    def _apply_theme(self) -> None:
+        text = get_theme(self._session.viewer.theme).text.as_hex()
+        self._legend.setLabelTextColor(text)
+        for side in ("bottom", "left"):
+            self.getAxis(side).setPen(GREY)
+            self.getAxis(side).setTextPen(text)
