@@ -1,0 +1,54 @@
+"""Reading and writing files, with failures told in one sentence and nothing overwritten."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_simpa.errors import SimpaError
+
+
+def refuse_existing(path: str | Path) -> None:
+    """Check that `path` can be written, before the work that would fill it."""
+    path = Path(path)
+    if path.exists() or path.is_symlink():
+        raise SimpaError(f"{path} already exists; choose another name, as nothing is overwritten.")
+    if not path.parent.is_dir():
+        raise SimpaError(f"{path} cannot be written, because its folder does not exist.")
+
+
+@contextmanager
+def write_new(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which becomes `path` once it is complete."""
+    path = Path(path)
+    temporary = path.with_name(f".simpa-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        refuse_existing(path)
+        try:
+            yield temporary
+            path.touch(exist_ok=False)  # Claims the name, or fails if it was taken meanwhile.
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise SimpaError(f"{path} cannot be written: {_cause(error)}.") from error
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Blame the file for whatever a parser raises, since parsers fail in arbitrary ways."""
+    try:
+        yield
+    except (SimpaError, MemoryError):
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise SimpaError(f"{error.filename or path} cannot be read: {_cause(error)}.") from error
+    except Exception as error:
+        raise SimpaError(
+            f"{path.name} is cut short, damaged or not {kind} ({_cause(error)})."
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:160].rstrip(".")
