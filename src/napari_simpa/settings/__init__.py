@@ -6,6 +6,7 @@ from napari_simpa.settings.base import Section, option
 from napari_simpa.settings.camera import Camera, CameraSettings
 from napari_simpa.settings.emitter import EmitterPriors, EmitterSettings, Psf, PsfSettings
 from napari_simpa.settings.filters import FilterSettings
+from napari_simpa.settings.render import RenderSettings
 from napari_simpa.settings.thresholds import ThresholdSettings
 from napari_simpa.settings.window import WindowPriors, WindowSettings
 
@@ -60,4 +61,5 @@ class Settings(Section):
     window: WindowSettings = WindowSettings()
     thresholds: ThresholdSettings = ThresholdSettings()
     filters: FilterSettings = FilterSettings()
+    render: RenderSettings = RenderSettings()
     measured: Measured = Measured()
