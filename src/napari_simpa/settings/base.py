@@ -19,7 +19,9 @@ from pydantic import (
 class Section(BaseModel):
     """A frozen group of values that refuses unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.model_dump() == other.model_dump()
@@ -41,9 +43,14 @@ def option(
 
 
 def _read_array(value: Any, info: ValidationInfo) -> np.ndarray:
-    if isinstance(value, str):
-        return np.load(Path(info.context or "") / value, allow_pickle=False)
-    return np.asarray(value)
+    if not isinstance(value, str):
+        return np.asarray(value)
+    path = Path(info.context or "") / value
+    try:
+        with path.open("rb") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+    except (OSError, ValueError):
+        raise ValueError(f"the file {path} is missing or is not a .npy array") from None
 
 
 def _name_array(array: np.ndarray, info: SerializationInfo) -> str:

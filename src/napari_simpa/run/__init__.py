@@ -1,0 +1,19 @@
+"""Plans blocks, hands them to threads or Dask, stores them and reports progress."""
+
+from napari_simpa.run.models import measure
+from napari_simpa.run.results import Results, Run, open_results, open_run
+from napari_simpa.run.runner import Progress, fits, localize, run
+from napari_simpa.run.warm import warm_up
+
+__all__ = [
+    "Progress",
+    "Results",
+    "Run",
+    "fits",
+    "localize",
+    "measure",
+    "open_results",
+    "open_run",
+    "run",
+    "warm_up",
+]
