@@ -15,7 +15,7 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.jit import kernel
 from napari_simpa.settings.render import Method
 
-MOST_VALUES = 2**28  # a gigabyte: 16,384 pixels square, in grey
+_MOST_VALUES = 2**28  # a gigabyte: 16,384 pixels square, in grey
 _REACH = 4.0  # in standard deviations
 _STEPS = 128  # of the tabulated normal distribution, per standard deviation
 _CDF = ndtr(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS)
@@ -55,10 +55,7 @@ def render(
     """
     shape = extent.shape(pixel_px)
     channels = 1 if weights is None else weights.shape[1]
-    if math.prod(shape) * channels > MOST_VALUES:
-        raise SimpaError(
-            f"An image of {shape[1]:,} by {shape[0]:,} pixels is too large: choose a coarser pixel."
-        )
+    refuse_huge((*shape, channels))
     x, y = (_floats(rows[axis]) for axis in ("x_px", "y_px"))
     blurred = method != "histogram" and "uncertainty_px" in rows
     sigma = _floats(rows["uncertainty_px"] if blurred else [])
@@ -67,6 +64,13 @@ def render(
     image = np.zeros((channels, *shape), np.float32)
     _splat(image, x, y, sigma, _floats(belief), tints, *map(float, (*extent[:2], pixel_px)))
     return image[0] if weights is None else np.moveaxis(image, 0, -1)
+
+
+def refuse_huge(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > _MOST_VALUES:
+        raise SimpaError(
+            f"An image of {shape[1]:,} by {shape[0]:,} pixels is too large: choose a coarser pixel."
+        )
 
 
 def _floats(values: object) -> np.ndarray:
