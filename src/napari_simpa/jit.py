@@ -1,6 +1,7 @@
 """The options that every numba kernel is compiled with."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -13,8 +14,11 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, and cache it on disk."""
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=_FAST_MATH)
-    return compile_(function)  # type: ignore[return-value]
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        with suppress(RuntimeError):  # Neither the install nor the user's cache can be written.
+            compiled.enable_caching()
+    return compiled
 
 
 def inner(function: Function) -> Function:

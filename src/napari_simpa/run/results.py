@@ -114,7 +114,7 @@ class Results(ABC):
 
 
 class Run(Results):
-    """A run's folder, finished or not. Changes to thresholds, drift and filters are stored in it."""
+    """A run's folder, finished or not. Thresholds, drift and filters are stored in it."""
 
     def __init__(self, path: str | Path) -> None:
         super().__init__()
@@ -138,7 +138,7 @@ class Run(Results):
 
     @property
     def movie_path(self) -> Path | None:
-        """Where the movie is now: as far from the run as it was, where it was, or beside the run."""
+        """Where the movie is now: moved with the run, where it was, or beside the run."""
         if not self.record.movie:
             return None
         name = self.record.movie.replace("\\", "/").rpartition("/")[2]
@@ -208,7 +208,7 @@ class Run(Results):
 
 
 class ImportedTable(Results):
-    """A table is taken as thresholded and is never changed. Its drift is kept in a file beside it."""
+    """Taken as thresholded, and never changed. Its drift is kept in a file beside it."""
 
     def __init__(self, path: str | Path, pixel_size_nm: float | None = None) -> None:
         super().__init__()

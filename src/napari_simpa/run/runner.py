@@ -106,7 +106,7 @@ def _with_view(movie: Movie, settings: Settings) -> Settings:
 
 
 def _resumable(store: Store, movie: Movie, settings: Settings) -> Settings:
-    """Refuse a folder that holds anything but this very job, unfinished; else reuse its measures."""
+    """Refuse a folder that holds anything but this job, unfinished. Reuse what it measured."""
     if store.is_blank():
         return settings
     stored = Run(store.folder)
