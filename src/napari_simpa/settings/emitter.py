@@ -10,7 +10,13 @@ class PsfSettings(Section):
         "learned", "Spot shape", "The image of one molecule.", symbol="PSF"
     )
     sigma_px: float | None = option(
-        None, "Gaussian's width", "Only for the Gaussian shape.", unit="px", expert=True, gt=0.3, le=5
+        None,
+        "Gaussian's width",
+        "Only for the Gaussian shape.",
+        unit="px",
+        expert=True,
+        gt=0.3,
+        le=5,
     )
 
 
@@ -51,9 +57,18 @@ class EmitterSettings(Section):
 
 
 class EmitterPriors(Section):
+    """The first six are described in `EmitterSettings`."""
+
     photons: float
     photons_spread: float
     density: float
     blink_frames: float
     width_px: float
     width_spread_px: float
+    flicker: float = 0.2  # sd of the log brightness between the frames of a blink
+    erratic: float = 0.05  # share of frames whose brightness is far from their blink's
+    partial: float = 0.8  # share of blinks that start and end within a frame
+    ramp: float = 0.5  # how much likelier a short part of a frame is than a long one
+    shape_error: float = 0.05  # relative error allowed in each pixel of a spot
+    step_px: float = 0.0  # how far molecules move between frames, on one axis
+    linked: bool = True  # whether molecules stay in place for long enough to join their frames

@@ -1,0 +1,41 @@
+"""Spot shapes, in one form for the samplers.
+
+A `Psf` holds one image for each of `KNOTS`, values of a shape coordinate that is standard normal
+among molecules and stands for defocus. An image gives the share of the light on a pixel against
+that pixel's offset from the molecule, sampled `STEPS` times a pixel.
+"""
+
+import numpy as np
+
+from napari_simpa.settings.emitter import Psf
+
+STEPS = 8
+MAX_RADIUS_PX = 8
+KNOTS = np.arange(-2.0, 3.0)
+
+
+def images(psf: Psf) -> np.ndarray:
+    """The spot from its sharpest to its widest, indexed [shape, y, x]."""
+    return psf.images
+
+
+def offsets(radius_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """The y and x of an image's samples, in pixels from the molecule."""
+    axis = np.arange(-radius_px * STEPS, radius_px * STEPS + 1) / STEPS
+    return axis[:, None], axis[None, :]
+
+
+def radius_for(sigma_px: float) -> int:
+    """How far a spot of this width is followed."""
+    return int(np.clip(np.ceil(4.6 * sigma_px), 4, MAX_RADIUS_PX))
+
+
+def from_images(spots: np.ndarray) -> Psf:
+    """Normalise each image, and give it the width of the Gaussian that best matches it."""
+    spots = spots / spots.sum((1, 2), keepdims=True) * STEPS**2
+    y, x = offsets(spots.shape[-1] // (2 * STEPS))
+    widths = np.geomspace(0.4, 6, 200)
+    profiles = np.exp(-0.5 * (x / widths[:, None]) ** 2)
+    match = np.einsum("wy,kyw->kw", profiles, spots @ profiles.T) / (profiles**2).sum(1)
+    sigma_px = np.sqrt(widths[match.argmax(1)] ** 2 - 1 / 12)  # less the pixel's own width
+    return Psf(images=spots.astype(np.float32), sigma_px=sigma_px)
