@@ -13,7 +13,9 @@ from napari_simpa.errors import SimpaError
 
 # Each is the function of that name in the module of that name.
 COMMANDS = [
+    "info",
     "localize",
+    "export",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

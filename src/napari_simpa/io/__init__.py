@@ -1,11 +1,6 @@
 """Movies, tables and images on disk."""
 
-from pathlib import Path
-
-import tifffile
-
 from napari_simpa.io.movie import Movie
+from napari_simpa.io.opening import open_movie, open_movies
 
-
-def open_movie(path: str | Path, channel: str | None = None, position: str | None = None) -> Movie:
-    return Movie(tifffile.imread(path), Path(path))
+__all__ = ["Movie", "open_movie", "open_movies"]

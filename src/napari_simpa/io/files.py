@@ -1,5 +1,6 @@
 """Reading and writing files, with failures told in one sentence and nothing overwritten."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,6 +48,11 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise SimpaError(
             f"{path.name} is cut short, damaged or not {kind} ({_cause(error)})."
         ) from error
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key that puts 2 before 10."""
+    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name.lower()))]
 
 
 def _cause(error: Exception) -> str:

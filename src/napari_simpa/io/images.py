@@ -57,19 +57,23 @@ def _write_ome_tiff(image: Any, path: Path, pixel_size_nm: float | None, rgb: bo
         dtype=image.dtype,
         photometric="rgb" if rgb else "minisblack",
         bigtiff=prod(image.shape) * image.dtype.itemsize > 2**31,
+        compression="zlib" if stack else None,  # Maps are mostly zeros.
         ome=True,
         metadata=metadata,
         **scale,
     )
 
 
+def white_level(image: np.ndarray) -> float:
+    """The value above which the brightest 0.5 % of the lit pixels lie."""
+    lit = image[np.isfinite(image) & (image > 0)]
+    return float(np.percentile(lit, 99.5)) if lit.size else 1.0
+
+
 def _colour(image: np.ndarray, colormap: Any, limits: tuple[float, float] | None) -> np.ndarray:
     from matplotlib import colormaps
 
-    if limits is None:
-        lit = image[np.isfinite(image) & (image > 0)]
-        limits = 0.0, float(np.percentile(lit, 99.5)) if lit.size else 1.0
-    low, high = limits
+    low, high = limits or (0.0, white_level(image))
     scaled = np.nan_to_num((image.astype("f4") - low) / (high - low))
     return colormaps.get_cmap(colormap)(scaled, bytes=True)[..., :3]
 

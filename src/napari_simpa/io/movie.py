@@ -33,7 +33,7 @@ class Metadata:
 class Movie:
     """Safe to read from several threads. `notes` tell the user what was odd about the file.
 
-    `channel` and `position` are set when the file holds more than one.
+    Where the file holds several `channels` or `positions`, `channel` and `position` name this one.
     """
 
     data: Any
@@ -42,6 +42,8 @@ class Movie:
     notes: tuple[str, ...] = ()
     channel: str | None = None
     position: str | None = None
+    channels: tuple[str, ...] = ()
+    positions: tuple[str, ...] = ()
     ndim = 3
 
     @property

@@ -55,13 +55,13 @@ def write(table: Table, path: Path) -> tuple[str, ...]:
             values, title = (values * scale).astype("f4"), f"{title} [{unit}]"
         elif name in IN_PHOTONS:
             title += " [photon]"
-        elif name in ("frame", "last_frame"):
+        elif name == "frame":
             values = values + 1
         # An imported column's title must not reach a spreadsheet as a formula.
         columns[re.sub(r"^(?=\s*[=+@-])", "'", title)] = values
     with write_new(path) as temporary, temporary.open("wb") as file:
         pyarrow.csv.write_csv(pa.table(columns), file)
-    return ()
+    return () if unit == "nm" else ("Lengths are in pixels; give --pixel-size to have them in nm.",)
 
 
 def header_of(path: Path) -> Header | None:
@@ -100,7 +100,7 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
         if (rows["frame"] == 0).any():
             notes.append(f"{path.name} has a frame 0, so its frames are taken to count from 0.")
         else:
-            rows[rows.columns.intersection(["frame", "last_frame"])] -= 1
+            rows["frame"] -= 1
     if ends_in_mid_line(path):
         notes.append(f"{path.name} ends without a line break; check that it was not cut short.")
     rows = conform(path, rows)

@@ -1,0 +1,70 @@
+"""One TIFF file: plain, BigTIFF, ImageJ, MetaMorph or written by tifffile; OME is passed on."""
+
+import json
+from math import prod
+from pathlib import Path
+
+from tifffile import TiffFile, TiffPage
+
+from napari_simpa.errors import SimpaError
+from napari_simpa.io.acquisition import tiff_metadata
+from napari_simpa.io.ome import read_ome
+from napari_simpa.io.planes import Axes, Recording, regular
+from napari_simpa.io.tiff_pages import TiffPages
+
+SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".stk")
+
+
+def read_tiff(path: Path) -> Recording:
+    pages = TiffPages(path)
+    if pages.lost_description():
+        raise SimpaError(
+            f"{path.name} is cut short, and has lost the description that tells its frames "
+            "from its channels; copy or export it again."
+        )
+    with pages.opened() as tiff:
+        if tiff.is_ome and (recording := read_ome(pages, tiff.pages.first.description)):
+            return recording
+        axes, metadata = _declared_axes(tiff), tiff_metadata(tiff)
+    declared = prod(size for _, size in axes)
+    source, addresses, whole = pages.planes(declared)
+    notes = []
+    if source is pages:
+        found, addresses = len(addresses), pages.commonest_layout(addresses)
+        if others := found - len(addresses):
+            notes.append(f"{others:,} of the {found:,} pages have another size and are left out.")
+    if len(addresses) > declared:
+        if sum(size > 1 for _, size in axes) > 1:
+            raise SimpaError(f"{path.name} holds several hyperstacks; save each in its own file.")
+        axes = [("T", len(addresses))]
+    if not whole and len(addresses) >= declared:
+        notes.append(f"{path.name} is cut short: frames from {len(addresses)} on are missing.")
+    return regular(source, addresses, axes, metadata=metadata, notes=notes)
+
+
+def stk_planes(page: TiffPage) -> int:
+    """MetaMorph's stacks have one directory."""
+    return page.tags["UIC2tag"].count if "UIC2tag" in page.tags else 1
+
+
+def _declared_axes(tiff: TiffFile) -> Axes:
+    page = tiff.pages.first
+    if tiff.is_stk:
+        return [("T", stk_planes(page))]
+    if tiff.is_shaped and page.description.startswith("{"):
+        about = json.loads(page.description)
+        axes = list(
+            zip(about.get("axes") or "Q" * len(about["shape"]), about["shape"], strict=True)
+        )
+        while len(axes) > 2 and axes[-1][1] == 1:
+            axes.pop()
+        # Another program may have kept the description of a picture that it changed.
+        return axes[:-2] if tuple(size for _, size in axes[-2:]) == page.shape else []
+    if imagej := tiff.imagej_metadata:
+        keys = {"T": "frames", "Z": "slices", "C": "channels"}
+        axes = [(a, int(imagej.get(keys[a], 1))) for a in imagej.get("order", "czt").upper()[::-1]]
+        images, declared = int(imagej.get("images", 0)), prod(size for _, size in axes)
+        return [("T", images)] if images > declared == 1 else axes
+    if tiff.is_fluoview or tiff.is_scanimage:
+        return list(zip(tiff.series[0].axes, tiff.series[0].shape, strict=True))[:-2]
+    return []
