@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from napari_simpa.run import Run
     from napari_simpa.settings import Settings
 
+MOST_ROWS_COUNTED = 1_000_000
+
 
 def localize(
     movies: Annotated[list[Path], Argument(metavar="MOVIE...", help="One movie, or several.")],
@@ -96,7 +98,12 @@ def analyse(path: Path, settings: "Settings", folder: Path, prefix: str = "") ->
             bar.label = f"{prefix}{path.name}: {report.stage}"
             bar(report.fraction, report.seconds_left)
     assert result is not None
-    echo(f"{prefix}{path}: {len(result.plan.job.frames):,} frames analysed into {folder}")
+    # A long run's table is not loaded just to be counted.
+    if (count := result.count_candidates()) > MOST_ROWS_COUNTED:
+        found = f"{count:,} candidates"
+    else:
+        found = f"{len(result.localizations):,} localisations"
+    echo(f"{prefix}{path}: {found} in {len(result.plan.job.frames):,} frames, stored in {folder}")
     return result
 
 

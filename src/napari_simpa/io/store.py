@@ -4,10 +4,11 @@ import io
 import os
 import uuid
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 import numpy as np
@@ -38,6 +39,8 @@ class Record(_Versioned):
     fingerprint: str
     shape: tuple[int, int, int]
     pixel_size_nm: float | None
+    settings_digest: str
+    job: list[tuple[int, int]]  # start and stop of the frames, rows and columns
     tiling: Tiling
 
 
@@ -86,11 +89,14 @@ class Store:
         finally:
             lock.release()
 
+    def has_record(self) -> bool:
+        return (self.folder / RECORD).is_file()
+
     def read_record(self) -> Record:
         path = self.folder / RECORD
         if not self.folder.exists():
             raise SimpaError(f"{self.folder} does not exist.")
-        if not path.is_file():
+        if not self.has_record():
             raise SimpaError(f"{self.folder} is not a run's folder, as it has no {RECORD}.")
         try:
             if (version := _Versioned.model_validate_json(path.read_bytes()).format) != FORMAT:
@@ -114,6 +120,10 @@ class Store:
                 path.parent.mkdir(exist_ok=True)
                 replace_file(path, content)
         replace_file(self.folder / "settings.toml", text)
+
+    def revise_settings(self, changes: Mapping[str, Any]) -> None:
+        path = self.folder / "settings.toml"
+        replace_file(path, settings_file.revised(path, changes))
 
     def finished_blocks(self) -> list[int]:
         names = (path.stem for path in self._blocks.glob("*.parquet"))
@@ -166,6 +176,10 @@ class Store:
             pq.ParquetFile(path, page_checksum_verification=True) as file,
         ):
             return file.read(use_threads=False)
+
+    def count_rows(self, number: int) -> int:
+        with _readable(self._path(number, "parquet")) as path:
+            return pq.read_metadata(path).num_rows
 
     def read_arrays(self, number: int, prefix: str) -> dict[str, np.ndarray]:
         """A block's arrays whose names begin with `prefix`, by the rest of their names."""

@@ -2,7 +2,8 @@
 
 from napari_simpa.run.models import measure
 from napari_simpa.run.results import Results, Run, open_results, open_run
-from napari_simpa.run.runner import Progress, fits, localize, run
+from napari_simpa.run.resume import fits
+from napari_simpa.run.runner import Progress, localize, run
 from napari_simpa.run.warm import warm_up
 
 __all__ = [

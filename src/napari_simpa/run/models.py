@@ -48,6 +48,12 @@ def measure(movie: Movie, settings: Settings, checkpoint: Checkpoint = carry_on)
     )
 
 
+def digest(value: Any) -> str:
+    """A short name for JSON values and sections of settings."""
+    text = json.dumps(value, default=Section.model_dump, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def _file_digest(name: str | None) -> str | None:
     if not name or not Path(name).is_file():
         return None
@@ -59,11 +65,10 @@ def _refresh(
     settings: Settings, parts: tuple[str, ...], inputs: list[Any], learn: Callable[[], Any]
 ) -> Settings:
     """Learn these parts of `measured`, unless they already came from these inputs."""
-    text = json.dumps(inputs, default=Section.model_dump, sort_keys=True)
-    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    source = digest(inputs)
     known = settings.measured
-    if all(getattr(known, name) and known.inputs.get(name) == digest for name in parts):
+    if all(getattr(known, name) and known.inputs.get(name) == source for name in parts):
         return settings
     learned = dict(zip(parts, learn(), strict=True))
-    learned["inputs"] = known.inputs | dict.fromkeys(parts, digest)
+    learned["inputs"] = known.inputs | dict.fromkeys(parts, source)
     return settings.model_copy(update={"measured": known.model_copy(update=learned)})

@@ -13,7 +13,7 @@ import pandas as pd
 
 from napari_simpa.analysis.drift import Drift, apply_drift
 from napari_simpa.analysis.filters import apply_filters
-from napari_simpa.blocks import MAPS
+from napari_simpa.blocks import MAPS, Box
 from napari_simpa.columns import COLUMNS
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.files import reading
@@ -21,7 +21,7 @@ from napari_simpa.io.store import Store, replace_file
 from napari_simpa.io.table import Table
 from napari_simpa.io.tables import read_table
 from napari_simpa.run.maps import Map
-from napari_simpa.run.plan import Plan, job_box
+from napari_simpa.run.plan import Plan
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
 from napari_simpa.settings.filters import FilterSettings
@@ -123,7 +123,8 @@ class Run(Results):
         self.record = self._store.read_record()
         self.settings = self._store.read_settings()
         self.shape = self.record.shape
-        self.plan = Plan(self.shape, job_box(self.shape, self.settings), self.record.tiling)
+        job = Box(*(range(*span) for span in self.record.job))
+        self.plan = Plan(self.shape, job, self.record.tiling)
         self._drift_path = self.path / "drift.parquet"
         stored = self._stored_drift()
         self.drift = None if stored is None else Drift.from_table(stored)
@@ -175,6 +176,10 @@ class Run(Results):
     def map_names(self) -> tuple[str, ...]:
         return tuple(self._map_zooms())
 
+    def count_candidates(self) -> int:
+        """How many are stored, found without loading them."""
+        return sum(map(self._store.count_rows, self._store.finished_blocks()))
+
     def map(self, name: str) -> Map:
         if name not in (zooms := self._map_zooms()):
             raise SimpaError(f"This run has no map {name!r}, only {', '.join(zooms)}.")
@@ -201,7 +206,7 @@ class Run(Results):
     def _change(self, **choices: Any) -> None:
         super()._change(**choices)
         try:
-            self._store.write_settings(update(self._store.read_settings(), choices))
+            self._store.revise_settings(self.settings.model_dump(include=set(choices)))
         except OSError as error:
             message = f"The change applies now, but is not saved in {self.path}: {error.strerror}."
             warnings.warn(message, stacklevel=3)

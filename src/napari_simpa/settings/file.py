@@ -18,7 +18,7 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.settings import Section, Settings
 
 FORMAT = 1
-MAX_BYTES = 1_000_000
+MAX_BYTES = 10_000_000
 _FLAGS = ("model", "effort", "seed", "workers", "channel", "position")
 
 
@@ -27,16 +27,7 @@ def load(path: str | Path) -> Settings:
     path = Path(path)
     if path.is_dir():
         path /= "settings.toml"
-    if not path.is_file():
-        raise SimpaError(f"The settings file {path} does not exist.")
-    if path.stat().st_size > MAX_BYTES:
-        raise SimpaError(f"{path} is larger than 1 MB, so it is not a settings file.")
-    try:
-        tree = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SimpaError(f"{path} is not UTF-8 text; save it with that encoding.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise SimpaError(f"{path} is not valid TOML: {error}.") from None
+    tree = _read(path)
     if (version := tree.pop("format", FORMAT)) != FORMAT:
         raise SimpaError(f"{path} has format {version!r}, and this version reads format {FORMAT}.")
     tree.pop("scheduler", None)  # Opening a file must not send a movie anywhere.
@@ -45,6 +36,19 @@ def load(path: str | Path) -> Settings:
     if not all((path.parent / name).is_file() for name in arrays):
         del tree["measured"]  # The file travelled without its arrays, so they are measured again.
     return _validate(tree, path)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise SimpaError(f"The settings file {path} does not exist.")
+    if path.stat().st_size > MAX_BYTES:
+        raise SimpaError(f"{path} is larger than 10 MB, so it is not a settings file.")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SimpaError(f"{path} is not UTF-8 text; save it with that encoding.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SimpaError(f"{path} is not valid TOML: {error}.") from None
 
 
 def save(settings: Settings, path: str | Path) -> None:
@@ -70,6 +74,18 @@ def dump(settings: Settings) -> tuple[bytes, dict[str, bytes]]:
         np.save(files[name], array, allow_pickle=False)
     text = tomli_w.dumps({"format": FORMAT, **tree})
     return text.encode(), {name: file.getvalue() for name, file in files.items()}
+
+
+def revised(path: Path, sections: Mapping[str, Any]) -> bytes:
+    """A settings file's content with some top-level values replaced. No array is touched."""
+    return tomli_w.dumps(_without_none(_read(path) | dict(sections))).encode()
+
+
+def _without_none(tree: Any) -> Any:
+    """TOML has no None: a key is left out instead."""
+    if not isinstance(tree, dict):
+        return tree
+    return {key: _without_none(value) for key, value in tree.items() if value is not None}
 
 
 def update(settings: Settings, changes: Mapping[str, Any]) -> Settings:
@@ -140,11 +156,15 @@ def _typed(value: Any) -> str:
 
 
 def _validate(tree: dict[str, Any], path: Path | None = None) -> Settings:
+    folder = path.parent if path else Path()
     try:
-        return Settings.model_validate(tree, context=path and path.parent)
+        settings = Settings.model_validate(tree, context=folder)
     except ValidationError as error:
         cause = _explain(error.errors()[0])
         raise SimpaError(f"In {path}, the {cause}." if path else f"The {cause}.") from None
+    if (maps := settings.camera.maps) and not Path(maps).is_absolute():
+        return update(settings, {"camera.maps": str((folder / Path(maps).expanduser()).absolute())})
+    return settings
 
 
 def _explain(error: Mapping[str, Any]) -> str:

@@ -1,0 +1,50 @@
+"""`simpa demo`: analyse a simulated movie, in napari if there is a display."""
+
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+from napari_simpa.cli import options
+from napari_simpa.cli.localize import analyse
+
+
+def demo(
+    headless: Annotated[
+        bool, Option("--headless", help="Write a table and a picture, even with a display.")
+    ] = False,
+    assignments: options.Assignments = None,
+) -> None:
+    """Simulate a movie and analyse it, in a new folder named simpa-demo."""
+    from napari_simpa.io.images import write_image
+    from napari_simpa.io.tables import write_table
+    from napari_simpa.report.picture import reconstruct, save_picture
+    from napari_simpa.simulate.blinking import Scene, simulate
+
+    settings = options.gather_settings(None, assignments)
+    folder, scene = _new_folder(), Scene()
+    write_image(simulate(scene)[0], folder / "movie.tif", scene.pixel_size_nm)
+    echo("The first analysis after an install also compiles the samplers, so it takes longer.")
+    if _has_display() and not headless:
+        from napari_simpa.gui.app import launch
+
+        launch(folder / "movie.tif", start=True)
+        return
+    run = analyse(folder / "movie.tif", settings, folder / "run")
+    write_table(run.table, table := folder / "localizations.csv")
+    save_picture(reconstruct(run), picture := folder / "reconstruction.png")
+    echo(f"Wrote {table} and {picture}")
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def _new_folder() -> Path:
+    paths = (Path(f"simpa-demo-{n}" if n > 1 else "simpa-demo") for n in itertools.count(1))
+    folder = next(path for path in paths if not path.exists())
+    folder.mkdir()
+    return folder
