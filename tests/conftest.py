@@ -33,5 +33,5 @@ def movie_path(tmp_path_factory):
     from napari_simpa.simulate.blinking import Scene, simulate
 
     path = tmp_path_factory.mktemp("movie") / "movie.tif"
-    tifffile.imwrite(path, simulate(Scene(), 0)[0])
+    tifffile.imwrite(path, simulate(Scene(shape=(120, 40, 48)))[0])
     return path

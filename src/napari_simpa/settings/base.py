@@ -20,7 +20,11 @@ class Section(BaseModel):
     """A frozen group of values that refuses unknown keys."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        validate_default=True,
     )
 
     def __eq__(self, other: object) -> bool:
