@@ -17,6 +17,7 @@ COMMANDS = [
     "demo",
     "localize",
     "export",
+    "render",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
