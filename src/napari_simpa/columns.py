@@ -31,4 +31,5 @@ COLUMNS = {
     "frame_y_px": Column("float32", "y from this frame alone", "px"),
     "frame_uncertainty_px": Column("float32", "Uncertainty from this frame alone", "px"),
     "field_sum": Column("uint8", "Average field, summed over 5x5 pixels"),
+    "signal_to_noise": Column("float32", "Signal to noise"),  # 0 where a rival explains the light
 }
