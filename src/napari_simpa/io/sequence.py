@@ -71,7 +71,7 @@ def numbered_frames(paths: list[Path]) -> list[Frame]:
         counter = max(fields, key=lambda field: (variety[field], field))
         if variety[counter] == len(family):  # Any other numbers that vary are time stamps.
             counter = next(field for field in fields if variety[field] == len(family))
-        times = _consecutive(np.array([int(words[counter]) for _, words in family], float))
+        times = _consecutive([int(words[counter]) for _, words in family])
         for (path, words), time in zip(family, times, strict=True):
             words = family[0][1] if variety[counter] == len(family) else words
             name = "".join([*words[:counter], *words[counter + 1 :]]).strip("_- .")
@@ -79,11 +79,11 @@ def numbered_frames(paths: list[Path]) -> list[Frame]:
     return frames
 
 
-def _consecutive(numbers: np.ndarray) -> list[int]:
+def _consecutive(numbers: list[int]) -> list[int]:
     """Count from 0, and keep the gaps if the numbers mostly rise by one."""
-    distinct, ranks = np.unique(numbers, return_inverse=True)
-    by_one = 2 * np.count_nonzero(np.diff(distinct) == 1) >= len(distinct) - 1
-    return (numbers - distinct[0] if by_one else ranks).astype(int).tolist()
+    ranks, first = {n: rank for rank, n in enumerate(sorted(set(numbers)))}, min(numbers)
+    by_one = 2 * sum(n + 1 in ranks for n in ranks) >= len(ranks) - 1
+    return [n - first if by_one else ranks[n] for n in numbers]
 
 
 def read_sequence(frames: list[Frame]) -> Recording:

@@ -1,0 +1,79 @@
+"""A file cut at any byte gives true frames and says that others are missing, or is refused."""
+
+import os
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from napari_simpa.errors import SimpaError
+from napari_simpa.io import open_movie
+
+STEPS = [(channel, 0, frame, 0) for frame in range(5) for channel in range(2)]
+TWO = {"metadata": {"axes": "TCYX"}}
+TIFFFILE = {
+    "shaped": TWO,
+    "big": TWO | {"bigtiff": True, "byteorder": ">"},
+    "imagej": TWO | {"imagej": True},
+    "imagej-one-directory": TWO | {"imagej": True, "truncate": True},
+    "ome": TWO | {"ome": True},
+    "compressed": TWO | {"compression": "zlib", "rowsperstrip": 2},
+    "tiled": TWO | {"tile": (16, 16)},
+}
+PAGES = {"pages": {}, "strips": {"rowsperstrip": 2}, "lzw": {"compression": "lzw"}}
+
+
+@pytest.fixture(scope="module", params=[*TIFFFILE, *PAGES, "mmstack", "ndtiff", "raw"])
+def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_ndtiff):
+    form, stack, channel = request.param, noise(5, 2, 6, 7), "2"
+    path, planes = tmp_path_factory.mktemp(form) / "a.tif", stack.reshape(-1, 6, 7)
+    if form in TIFFFILE:
+        tifffile.imwrite(path, stack, **TIFFFILE[form])
+    elif form in PAGES:
+        write_pages(path, stack[:, 1], **PAGES[form])
+        channel = None
+    elif form == "mmstack":
+        path = path.with_name("a_MMStack.ome.tif")
+        write_mmstack(path, planes, STEPS, {"Frames": 5, "ChNames": ["1", "2"]})
+    elif form == "ndtiff":
+        path = path.with_name("a_NDTiffStack.tif")
+        write_ndtiff(path, planes, [{"time": t, "channel": c + 1} for c, _, t, _ in STEPS])
+    else:
+        path, channel = path.with_suffix(".raw"), None
+        stack[:, 1].tofile(path)
+        info = "Byte Order: <\nData Type: uint16\nFrames: 5\nHeight: 6\nWidth: 7\n"
+        path.with_suffix(".yaml").write_text(info)
+    return form, path, path.read_bytes(), channel, stack[:, 1]
+
+
+def frames_left(whole, length):
+    _, path, content, channel, stack = whole
+    path.write_bytes(content[:length])
+    try:
+        movie = open_movie(path, channel)
+    except SimpaError:
+        return 0
+    np.testing.assert_array_equal(movie[:], stack[: len(movie)])
+    assert len(movie) == len(stack) or "missing" in "".join(movie.notes)
+    return len(movie)
+
+
+@settings(max_examples=80)
+@given(data=st.data())
+def test_cut_at_any_byte(whole, data):
+    frames_left(whole, data.draw(st.integers(0, len(whole[2]))))
+
+
+def test_the_frames_before_the_cut_are_used(whole):
+    lengths = np.linspace(0, len(whole[2]), 60).astype(int)
+    counts = {frames_left(whole, length) for length in lengths}
+    # tifffile puts an OME description last, so any cut loses the order of the channels.
+    assert counts == ({0, 5} if whole[0] == "ome" else set(range(6)))
+
+
+@pytest.mark.skipif("SIMPA_EXHAUSTIVE" not in os.environ, reason="slow; set SIMPA_EXHAUSTIVE=1")
+def test_cut_at_every_byte(whole):
+    counts = [frames_left(whole, length) for length in range(len(whole[2]) + 1)]
+    assert counts[-1] == 5
