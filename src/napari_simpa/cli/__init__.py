@@ -13,6 +13,7 @@ from napari_simpa.errors import SimpaError
 
 # Each is the function of that name in the module of that name.
 COMMANDS = [
+    "gui",
     "info",
     "demo",
     "localize",

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
+from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -26,6 +27,12 @@ from napari_simpa.gui.session import Session
 from napari_simpa.settings.base import Section
 
 AUTOMATIC = "automatic"
+_NAMES = {name.lower(): name for name in ("EMCCD", "sCMOS", "SiMPa", "SiMPa_X", "SuReSim")}
+
+
+def spelled(option: Any) -> str:
+    """A setting's value, as a list shows it."""
+    return _NAMES.get(option) or str(option).replace("_", " ").capitalize()
 
 
 def fold(title: str, *widgets: QWidget) -> QCollapsible:
@@ -94,11 +101,13 @@ class Form(QWidget):
                 editor.setText(_text(current, digits=10))
 
     def show_measured(self, values: Mapping[str, Any]) -> None:
-        """Show, in each empty field, the value that is used instead."""
+        """Show, in each empty field, the number that is used instead, or words on it."""
         for key, editor in self.editors.items():
             if isinstance(editor, QLineEdit):
-                measured = _text(values.get(key), digits=4)
-                editor.setPlaceholderText(f"{measured} (auto)" if measured else AUTOMATIC)
+                value = values.get(key, AUTOMATIC)
+                is_number = isinstance(value, Real)
+                text = f"{_text(value, digits=4)} (auto)" if is_number else value
+                editor.setPlaceholderText(text or AUTOMATIC)
 
     def show_field(self, key: str, visible: bool) -> None:
         for widget in self._rows[key]:
@@ -162,7 +171,11 @@ class SettingsForm(Form):
         session.settings_changed.connect(self._follow)
 
     def commit(self, key: str, entry: Any) -> None:
-        self._session.change({key: entry})
+        try:
+            self._session.change({key: entry})
+        except SimpaError as error:
+            label = str(self._fields[key].title)
+            raise SimpaError(str(error).replace(f"The setting {key}", label)) from None
 
     def _follow(self) -> None:
         self.set_value(self._session.settings)
@@ -206,13 +219,12 @@ def _editor(field: FieldInfo, edit: Callable[[Any], None]) -> QWidget:
         box.clicked.connect(lambda: edit(box.isChecked()))
         return box
     if options := _options(field):
-        automatic = {AUTOMATIC: None} if NoneType in _types(field) else {}
-        choice = Choice(automatic | {str(option).replace("_", " "): option for option in options})
+        automatic = {AUTOMATIC.title(): None} if NoneType in _types(field) else {}
+        choice = Choice(automatic | {spelled(option): option for option in options})
         choice.activated.connect(lambda index: edit(choice.itemData(index)))
         return choice
     line = QLineEdit()
     line.setPlaceholderText(AUTOMATIC if field.default is None else "")
-    line.setAlignment(Qt.AlignmentFlag.AlignLeft)
 
     def finish() -> None:
         if line.isModified():
@@ -232,7 +244,5 @@ def _text(value: Any, digits: int) -> str:
 def _decimal_point(text: str, field: FieldInfo) -> str:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         whole, decimal = text.replace(",", ""), text.replace(",", ".")
-        raise SimpaError(
-            f"{field.title}: {text} could mean {whole} or {decimal}; retype it."
-        )
+        raise SimpaError(f"{field.title}: {text} could mean {whole} or {decimal}; retype it.")
     return text.replace(",", ".")

@@ -3,18 +3,20 @@
 Their data are in camera pixels of the full frame, as (frame, row, column) or (row, column).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import napari
 import numpy as np
 from napari.layers import Image, Layer
 
-from napari_simpa.io.movie import Movie
-
-MOVIE = "simpa_movie"
-"""The metadata key under which an image layer carries its `Movie`."""
-
 _OURS = "simpa_result"
+
+
+class _Tag(NamedTuple):
+    name: str
+    pixel_px: float
+    origin_px: tuple[float, float]
+    of_run: bool
 
 
 def calibration(pixel_size_nm: float | None, ndim: int = 3) -> dict[str, Any]:
@@ -23,15 +25,8 @@ def calibration(pixel_size_nm: float | None, ndim: int = 3) -> dict[str, Any]:
     return {"scale": (1.0, size, size)[-ndim:], "units": ("pixel", unit, unit)[-ndim:]}
 
 
-def is_movie(layer: Layer) -> bool:
-    return isinstance(layer, Image) and _OURS not in layer.metadata
-
-
-def movie_of(layer: Image) -> Movie:
-    """The movie in a layer from any reader."""
-    if MOVIE in layer.metadata:
-        return layer.metadata[MOVIE]
-    return Movie(layer.data[0] if layer.multiscale else layer.data)
+def is_result(layer: Layer) -> bool:
+    return _OURS in layer.metadata
 
 
 class Layers:
@@ -43,7 +38,7 @@ class Layers:
 
     def get(self, name: str) -> Any:
         """The layer that was shown under this name, even if renamed since, or None."""
-        return next((layer for layer in self._ours() if layer.metadata[_OURS][0] == name), None)
+        return next((layer for layer in self._ours() if layer.metadata[_OURS].name == name), None)
 
     def show(
         self,
@@ -53,21 +48,22 @@ class Layers:
         *,
         pixel_px: float = 1.0,
         origin_px: tuple[float, float] = (0, 0),
+        of_run: bool = True,
         **style: Any,
     ) -> Any:
         """Add a layer, or give it new data. `style` applies to a new layer only.
 
         An image's pixels are `pixel_px` camera pixels wide, and its corner is that of the camera
-        pixel at `origin_px` (row, column).
+        pixel at `origin_px` (row, column). It goes with the run, or else with the movie.
         """
-        place = name, pixel_px, origin_px
+        tag = _Tag(name, pixel_px, origin_px, of_run)
         if (layer := self.get(name)) is not None:
             layer.data = data
-            if layer.metadata[_OURS] != place:
-                layer.metadata[_OURS] = place
+            if layer.metadata[_OURS] != tag:
+                layer.metadata[_OURS] = tag
                 self._place(layer)
             return layer
-        layer = Layer.create(data, {"name": name, "metadata": {_OURS: place}, **style}, kind)
+        layer = Layer.create(data, {"name": name, "metadata": {_OURS: tag}, **style}, kind)
         self._place(layer)
         selected = list(self._viewer.layers.selection)
         self._viewer.layers.insert(self._index_for(layer), layer)
@@ -80,14 +76,19 @@ class Layers:
             if (layer := self.get(name)) is not None:
                 self._viewer.layers.remove(layer)
 
-    def clear(self) -> None:
-        self.remove(*[layer.metadata[_OURS][0] for layer in self._ours()])
+    def clear(self, run_only: bool = False) -> None:
+        for layer in self._ours():
+            if layer.metadata[_OURS].of_run or not run_only:
+                self._viewer.layers.remove(layer)
 
     def to_pixels(self, world: Any) -> np.ndarray:
         """The (row, column), in camera pixels, of a position in the viewer."""
         return (np.asarray(world)[..., -2:] - self._grid["translate"][-2:]) / self._grid["scale"][
             -2:
         ]
+
+    def to_frame(self, time: float) -> int:
+        return max(0, round((time - self._grid["translate"][0]) / self._grid["scale"][0]))
 
     def align(self, movie_layer: Image | None, pixel_size_nm: float | None) -> None:
         """Lay everything over the movie's layer or, without one, by the pixel size."""
@@ -104,7 +105,7 @@ class Layers:
                 self._place(layer)
 
     def _ours(self) -> list[Layer]:
-        return [layer for layer in self._viewer.layers if _OURS in layer.metadata]
+        return list(filter(is_result, self._viewer.layers))
 
     def _index_for(self, layer: Layer) -> int:
         """Images go below points and shapes."""
@@ -112,7 +113,7 @@ class Layers:
         return max(images, default=0) if isinstance(layer, Image) else len(self._viewer.layers)
 
     def _place(self, layer: Layer) -> None:
-        _, pixel_px, origin_px = layer.metadata[_OURS]
+        _, pixel_px, origin_px, _ = layer.metadata[_OURS]
         scale = np.array(self._grid["scale"])
         first_centre = np.array([0, *(np.array(origin_px) + (pixel_px - 1) / 2)])
         layer.units = self._grid["units"][-layer.ndim :]

@@ -8,6 +8,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
+    QApplication,
     QHBoxLayout,
     QLabel,
     QProgressBar,
@@ -90,6 +91,8 @@ class Panel(QWidget):
         return button
 
     def attempt(self, action: Callable[[], Any]) -> None:
+        if editor := QApplication.focusWidget():
+            editor.clearFocus()  # On macOS a click leaves the focus, and the typed value, pending.
         self.say("")
         try:
             action()
@@ -102,6 +105,7 @@ class Panel(QWidget):
         task.busy_changed.connect(self._show_busy)
         task.progressed.connect(self._show_progress)
         task.failed.connect(self.complain)
+        self.session.movie_changed.connect(task.cancel)
         self.session.closing.connect(task.close)
         return task
 

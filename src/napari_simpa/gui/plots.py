@@ -37,6 +37,11 @@ class Plot(pg.PlotWidget):
         pen = pg.mkPen(colour, width=1.5)
         return self.plot(np.asarray(x), np.asarray(y), pen=pen, name=name, antialias=True)
 
+    def area(self, x: Any, y: Any, colour: str = BLUE) -> None:
+        curve = self.line(x, y, colour)
+        curve.setFillLevel(0)
+        curve.setFillBrush(colour + "50")
+
     def dots(self, x: Any, y: Any, colour: str = BLUE, name: str | None = None) -> pg.PlotDataItem:
         style = {"symbol": "o", "symbolSize": 4, "symbolPen": None, "symbolBrush": colour}
         return self.plot(np.asarray(x), np.asarray(y), pen=None, name=name, **style)

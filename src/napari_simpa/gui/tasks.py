@@ -42,6 +42,10 @@ class Task(QObject):
         owner.destroyed.connect(lambda: self.close())
         QCoreApplication.instance().aboutToQuit.connect(self.close)
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
     def start(self, work: Work, done: Done | None = None) -> None:
         """Call `work(checkpoint)` in a thread, then `done(result)` on the GUI thread."""
         if self._closed:
@@ -86,7 +90,7 @@ class Task(QObject):
         pool.start(self._worker)
 
     def _checkpoint(self, fraction: float) -> None:
-        if self._cancelled.is_set():
+        if self.cancelled:
             raise Cancelled
         self.post(self.progressed.emit, float(fraction))
 
@@ -103,7 +107,7 @@ class Task(QObject):
     def _finish(self, done: Done | None, result: Any) -> None:
         self._idle.wait()
         try:
-            if done is not None and not self._cancelled.is_set():
+            if done is not None and not self.cancelled:
                 done(result)
         finally:
             self._advance()

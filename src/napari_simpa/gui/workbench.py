@@ -1,18 +1,120 @@
-"""Every panel in one dock, in the order of work."""
+"""The docks: the workbench, with every panel in the order of work, and three panels alone."""
+
+from pathlib import Path
 
 import napari
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
+    QButtonGroup,
+    QFrame,
+    QGridLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QStackedWidget,
+    QVBoxLayout,
     QWidget,
 )
 
 from napari_simpa.gui.panel import Panel
+from napari_simpa.gui.preference import PLUGIN
+from napari_simpa.gui.priors_panel import PriorsPanel
+from napari_simpa.gui.run_bar import RunBar
+from napari_simpa.gui.setup_panel import SetupPanel
+from napari_simpa.gui.thresholds_panel import ThresholdsPanel
 
-STEPS: dict[str, type[Panel]] = {
-    # Setup, Camera, Priors, Thresholds, Time, Reconstruction, Quality, Diagnostics
+STEPS: dict[str, tuple[type[Panel], str]] = {
+    "Setup": (SetupPanel, "What to analyse, and with how much effort."),
+    "Priors": (PriorsPanel, "What is expected of the molecules, and a live preview."),
+    "Thresholds": (ThresholdsPanel, "Which candidates count as molecules."),
 }
+_WIDTH = 350
+_TABS_IN_ROW = 4
 
 
-class Workbench(QWidget):
-    def __init__(self, napari_viewer: napari.Viewer) -> None:
+class Dock(QWidget):
+    """Some of the steps, one at a time, below the Run button if `with_run`."""
+
+    def __init__(self, viewer: napari.Viewer, names: list[str], with_run: bool) -> None:
         super().__init__()
-        self.panels = {name: step(napari_viewer) for name, step in STEPS.items()}
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(_WIDTH)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(2, 0, 2, 0)
+        layout.setSpacing(2)
+        if with_run:
+            self.bar = RunBar(viewer)
+            layout.addWidget(self.bar)
+        self.panels = {name: STEPS[name][0](viewer) for name in names}
+        self._pages, self._tabs = QStackedWidget(), QButtonGroup(self)
+        if len(names) > 1:
+            layout.addLayout(self._tab_grid())
+        layout.addWidget(self._pages, 1)
+        for panel in self.panels.values():
+            self._pages.addWidget(_scrolling(panel))
+
+    def go_to(self, name: str) -> Panel:
+        self._tabs.button(list(self.panels).index(name)).click()
+        return self.panels[name]
+
+    def sizeHint(self) -> QSize:
+        return QSize(_WIDTH, 400)
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        """napari only lets go of a closed dock's widget. Deleting it stops its work."""
+        super().changeEvent(event)
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.deleteLater()
+
+    def _tab_grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setContentsMargins(4, 2, 4, 2)
+        grid.setSpacing(2)
+        for number, name in enumerate(self.panels):
+            tab = QPushButton(name)
+            tab.setToolTip(STEPS[name][1])
+            tab.setCheckable(True)
+            tab.setChecked(number == 0)
+            self._tabs.addButton(tab, number)
+            grid.addWidget(tab, *divmod(number, _TABS_IN_ROW))
+        self._tabs.idClicked.connect(self._pages.setCurrentIndex)
+        return grid
+
+
+class Workbench(Dock):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, list(STEPS), with_run=True)
+
+
+class RunDock(Dock):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, ["Setup"], with_run=True)
+
+
+class PriorsDock(Dock):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, ["Priors"], with_run=False)
+
+
+class ThresholdsDock(Dock):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, ["Thresholds"], with_run=False)
+
+
+def dock_workbench(viewer: napari.Viewer) -> Workbench:
+    """The viewer's workbench, opened if need be."""
+    return viewer.window.add_plugin_dock_widget(PLUGIN, "Workbench")[1]
+
+
+def open_results(path: str | Path) -> None:
+    """Show a run's folder or a table in the current viewer."""
+    dock_workbench(napari.current_viewer()).bar.open(Path(path))
+
+
+def _scrolling(panel: Panel) -> QScrollArea:
+    area = QScrollArea()
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+    area.setWidgetResizable(True)
+    area.setWidget(panel)
+    return area

@@ -1,0 +1,52 @@
+"""From a movie to an image layer, and from any reader's image layer to a movie."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+
+from napari_simpa.errors import SimpaError
+from napari_simpa.gui.layers import calibration, is_result
+from napari_simpa.io import open_movie
+from napari_simpa.io.movie import COLOUR, Movie, as_movie
+
+_LARGEST_PIXEL_NM = 10_000  # More than this is a printer's resolution, or a unit gone astray.
+
+
+def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
+    name = " ".join(filter(None, [movie.name, movie.position, movie.channel]))
+    style = {"name": name, "rgb": False, **calibration(movie.metadata.pixel_size_nm)}
+    pixels = np.concatenate([movie[frame].ravel()[::7] for frame in movie.spread(3)])
+    if (finite := pixels[np.isfinite(pixels)]).size:
+        black, white = np.percentile(finite, [0.5, 99.95])
+        style["contrast_limits"] = black, white if white > black else black + 1
+    return movie, style, "image"
+
+
+def is_movie(layer: Layer) -> bool:
+    return isinstance(layer, Image) and not is_result(layer)
+
+
+def movie_of(layer: Image) -> Movie:
+    """The layer's pixels, with what its file or its scale says about them."""
+    if isinstance(layer.data, Movie):
+        return as_movie(layer.data)
+    if layer.rgb:
+        raise SimpaError(f"{layer.name} {COLOUR}.")
+    movie = as_movie(layer.data)
+    if layer.source.path:
+        with suppress(SimpaError):  # Another reader may know formats that ours does not.
+            ours = open_movie(Path(layer.source.path))
+            if ours.shape == movie.shape and ours.fingerprint == movie.fingerprint:
+                movie = replace(ours, data=movie.data, notes=(*ours.notes, *movie.notes))
+    size = _pixel_size_nm(layer) or movie.metadata.pixel_size_nm
+    return replace(movie, metadata=replace(movie.metadata, pixel_size_nm=size))
+
+
+def _pixel_size_nm(layer: Image) -> float | None:
+    length = float(layer.scale[-1]) * layer.units[-1]
+    size = length.m_as("nm") if length.check("[length]") else None
+    return size if size and 0 < size < _LARGEST_PIXEL_NM else None

@@ -1,0 +1,141 @@
+"""Live tuning: the frame in view, analysed again after every change."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+import napari
+import numpy as np
+from qtpy.QtWidgets import QCheckBox
+
+from napari_simpa.analysis.thresholds import select
+from napari_simpa.gui import compiling
+from napari_simpa.gui.panel import Note, Panel
+from napari_simpa.gui.result_layers import show_points
+from napari_simpa.progress import Checkpoint
+from napari_simpa.run import measure
+from napari_simpa.run.plan import job_box
+from napari_simpa.settings import Frames, Region, Settings
+
+FITTED, RESIDUAL, POINTS, CLOUD = "Fitted image", "Residual", "Preview", "Posterior samples"
+_SIDE_PX = 64  # of the part that is previewed when a larger frame has no region
+_SPOT_RADIUS_PX = 1.5
+_GAP_PX = 2
+_HINT = "Left to right: the data, the fit and what the fit leaves. Click a spot for its posterior."
+
+
+class PreviewPanel(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.live = self.add(QCheckBox("Preview the frame in view"))
+        self.live.setToolTip("Analyses it again whenever a setting or the frame changes.")
+        self.live.toggled.connect(self._toggle)
+        self.posterior = self.add(Note())
+        self.inspection: Any = None
+        self._wanted: Any = None
+        self.task.busy_changed.connect(self._advance)
+        self.session.settings_changed.connect(self._advance)
+        self.session.frame_changed.connect(self._advance)
+        self.session.movie_changed.connect(self._stop)
+        callbacks, on_click = self.viewer.mouse_drag_callbacks, self._on_click
+        callbacks.append(on_click)
+        self.destroyed.connect(lambda: callbacks.remove(on_click))
+
+    def show_spot(self, y_px: float, x_px: float) -> None:
+        """How many molecules the samples put near this place, and where."""
+        samples, count = self.inspection.samples, self.inspection.n_samples
+        if not count or samples.empty:
+            self.posterior.setText("This model and effort keep no samples of single spots.")
+            return
+        near = samples[np.hypot(samples.y_px - y_px, samples.x_px - x_px) <= _SPOT_RADIUS_PX]
+        molecules = near["sample"].value_counts().clip(upper=3)
+        shares = np.bincount(molecules, minlength=4) / count
+        shares[0] = 1 - shares.sum()
+        names = "none", "one", "two", "three or more"
+        chances = ", ".join(
+            f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True)
+        )
+        self.posterior.setText(f"Molecules within {_SPOT_RADIUS_PX} px of the click: {chances}.")
+        style = {"size": 0.08, "face_color": "red", "border_width": 0, "opacity": 0.7}
+        show: Any = self.session.layers.show
+        show(CLOUD, near[["y_px", "x_px"]].to_numpy(float), "points", of_run=False, **style)
+
+    def _toggle(self, live: bool) -> None:
+        self._wanted = None
+        if live:
+            self.attempt(self.session.require_movie)
+            self._advance()
+        else:
+            self.task.cancel()
+            self.inspection = None
+            self.posterior.setText("")
+            self.session.layers.remove(FITTED, RESIDUAL, POINTS, CLOUD)
+            self.viewer.reset_view()
+
+    def _stop(self) -> None:
+        self.live.setChecked(False)
+
+    def _advance(self) -> None:
+        """Work under way is left to finish, so that layers keep coming while the slider moves."""
+        session, movie = self.session, self.session.movie
+        if not self.live.isChecked() or self.task.busy or movie is None:
+            return
+        frame = min(session.frame, len(movie) - 1)
+        wanted = frame, session.settings.model_dump(exclude={"measured", "filters", "render"})
+        if wanted == self._wanted:
+            return
+        self._wanted, settings = wanted, session.settings
+        settings = settings.model_copy(update={"roi": self._region(), "frames": Frames()})
+
+        def work(checkpoint: Checkpoint) -> tuple[Settings, Any]:
+            compiling.wait(checkpoint)
+            measured = measure(movie, settings, checkpoint)
+            model = import_module(f"napari_simpa.{settings.model}.inspect")
+            return measured, model.inspect_frame(movie, measured, frame, checkpoint)
+
+        self.task.start(work, self._show)
+
+    def _region(self) -> Region:
+        """The user's region, or else the middle of the view."""
+        if self.session.settings.roi:
+            return self.session.settings.roi
+        shape = np.array(self.session.require_movie().shape[1:])
+        size = shape if shape.prod() <= 2 * _SIDE_PX**2 else np.minimum(shape, _SIDE_PX)
+        centre = self.session.layers.to_pixels(self.viewer.scene.camera.center)
+        top, left = np.clip(centre - size / 2, 0, shape - size).astype(int)
+        return Region(x_px=left, y_px=top, width_px=size[1], height_px=size[0])
+
+    def _show(self, result: tuple[Settings, Any]) -> None:
+        settings, self.inspection = result
+        session, movie_layer = self.session, self.session.movie_layer
+        assert movie_layer is not None
+        session.adopt_measured(settings)
+        shape = session.require_movie().shape
+        _, rows, columns = job_box(shape, settings)
+        new = session.layers.get(FITTED) is None
+        black, white = movie_layer.contrast_limits
+        reach = (white - black) / 4
+        panes = {
+            FITTED: (self.inspection.fitted, movie_layer.colormap, (black, white)),
+            RESIDUAL: (self.inspection.residual, "gray", (-reach, reach)),
+        }
+        left = shape[2] + _GAP_PX
+        for name, (image, colormap, limits) in panes.items():
+            style = {"colormap": colormap, "contrast_limits": limits}
+            session.layers.show(name, image, origin_px=(rows.start, left), of_run=False, **style)
+            left += len(columns) + _GAP_PX
+        kept = select(self.inspection.candidates, settings.thresholds)
+        show_points(session, POINTS, kept, "#ffb000", of_run=False)
+        session.layers.remove(CLOUD)
+        self.say("")
+        self.posterior.setText(_HINT)
+        if new:
+            self.viewer.reset_view()
+
+    def _on_click(self, _viewer: Any, event: Any) -> Iterator[None]:
+        pressed = np.array(event.pos)
+        yield
+        while event.type == "mouse_move":
+            yield
+        if self.inspection is not None and np.abs(event.pos - pressed).max() < 4:
+            self.show_spot(*self.session.layers.to_pixels(event.position))

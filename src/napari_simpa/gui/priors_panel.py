@@ -1,0 +1,121 @@
+"""The priors: measured from the movie in one click, plotted, and open to change."""
+
+from typing import Any
+
+import napari
+import numpy as np
+from qtpy.QtWidgets import QGridLayout, QWidget
+
+from napari_simpa import psf
+from napari_simpa.gui import compiling
+from napari_simpa.gui.forms import SettingsForm, plain_keys
+from napari_simpa.gui.panel import Panel, row
+from napari_simpa.gui.plots import Plot
+from napari_simpa.gui.preview import PreviewPanel
+from napari_simpa.gui.quantiles import QuantilePlot
+from napari_simpa.gui.setup_panel import SAMPLING
+from napari_simpa.priors import emitter, window
+from napari_simpa.priors.curve import PriorCurve
+from napari_simpa.progress import Checkpoint
+from napari_simpa.run import measure
+from napari_simpa.settings import Settings
+
+PSF_LAYER = "Spot shape (PSF)"
+_MODEL_OF = {"emitter": "emitter", "psf": "emitter", "window": "window"}
+
+
+class PriorsPanel(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        session = self.session
+        tip = "Run does this by itself. Press it to see the priors first."
+        self.elicit = self.button("Measure from the movie", tip, self.measure)
+        tip = "Show the spot, from sharpest to widest, as a layer above the movie."
+        self.show_psf = self.button("Show spot shape", tip, self._show_psf)
+        self.add(row(self.elicit, self.show_psf))
+        self.preview = self.add(PreviewPanel(self.viewer))
+        self.preview.layout().setContentsMargins(0, 0, 0, 0)
+        self.quantiles = self.add(QuantilePlot(session))
+        self.quantiles.moved.connect(self._move_quantile)
+        self.plots: list[Plot] = []
+        self._grid = QGridLayout(self.add(QWidget()))
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        keys = [
+            f"{section}.{key}"
+            for section in _MODEL_OF
+            for key in plain_keys(getattr(session.settings, section))
+        ]
+        self.form = self.add(SettingsForm(session, *(key for key in keys if key not in SAMPLING)))
+        self._tried: Any = None
+        self.watch(session.settings_changed)
+
+    def measure(self) -> None:
+        movie, settings = self.session.require_movie(), self.session.settings
+        self._tried = _inputs(settings)
+
+        def work(checkpoint: Checkpoint) -> Settings:
+            compiling.wait(checkpoint)
+            return measure(movie, settings, checkpoint)
+
+        self.say("")
+        self.task.start(work, self.session.adopt_measured)
+
+    def refresh(self) -> None:
+        settings = self.session.settings
+        known = getattr(settings.measured, settings.model) is not None
+        is_window = settings.model == "window"
+        for key in self.form.editors:
+            self.form.show_field(key, _MODEL_OF[key.partition(".")[0]] == settings.model)
+        values: Any = {}
+        if known:
+            values = window.in_force(settings) if is_window else settings.measured.emitter
+        self.form.show_measured({f"{settings.model}.{key}": v for key, v in dict(values).items()})
+        self.show_psf.setVisible(known and not is_window)
+        self.quantiles.setVisible(known and is_window)
+        if known and is_window:
+            self.quantiles.draw(window.histogram(settings))
+        self._draw_curves((window if is_window else emitter).curves(settings) if known else [])
+        if self.session.layers.get(PSF_LAYER) is not None and settings.measured.psf is not None:
+            self._show_psf()
+        # The preview measures for itself.
+        idle = self.session.movie is not None and not self.preview.live.isChecked()
+        if known and idle and _inputs(settings) != self._tried:
+            self.measure()
+
+    def _move_quantile(self, key: str, quantile: float) -> None:
+        self.attempt(lambda: self.session.change({key: quantile}))
+
+    def _draw_curves(self, curves: list[PriorCurve]) -> None:
+        while len(self.plots) < len(curves):
+            plot = Plot(self.session, height=84)
+            plot.hideAxis("left")
+            plot.setToolTip("The prior: what is expected before a frame is seen.")
+            self._grid.addWidget(plot, *divmod(len(self.plots), 2))
+            self.plots.append(plot)
+        for number, plot in enumerate(self.plots):
+            plot.setVisible(number < len(curves))
+        for plot, curve in zip(self.plots, curves, strict=False):
+            plot.clear()
+            plot.label(f"{curve.label} ({curve.unit})" if curve.unit else curve.label)
+            plot.area(curve.x, curve.density)
+
+    def _show_psf(self) -> None:
+        spots = psf.images(self.session.settings.measured.psf)  # type: ignore[arg-type]
+        strip = np.hstack(list(spots)) / spots.max()
+        new = self.session.layers.get(PSF_LAYER) is None
+        self.session.layers.show(
+            PSF_LAYER,
+            strip,
+            pixel_px=1 / psf.STEPS,
+            origin_px=(-1 - len(strip) / psf.STEPS, 0),
+            of_run=False,
+            colormap="magma",
+            gamma=0.6,
+        )
+        if new:
+            self.viewer.reset_view()
+
+
+def _inputs(settings: Settings) -> tuple[Any, ...]:
+    """The choices that call for measuring again."""
+    return settings.model, settings.camera, settings.psf, settings.window

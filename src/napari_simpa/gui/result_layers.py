@@ -1,0 +1,87 @@
+"""A run's maps, and the localisations of the frame in view."""
+
+import numpy as np
+import pandas as pd
+
+from napari_simpa.gui.session import Session, SessionPart
+from napari_simpa.run import Run
+
+POINTS = "Localisations"
+MAPS = {
+    "average_field": ("Average field", "blue"),
+    "posterior": ("Posterior map", "green"),
+    "double_event": ("Double-event map", "magenta"),
+    "sub_pixel": ("Sub-pixel map", "yellow"),
+}
+
+
+def show_points(
+    session: Session, name: str, rows: pd.DataFrame, colour: str, **place: bool
+) -> None:
+    """Rings around the rows of one frame, whose columns become the layer's features."""
+    style = {"size": 4, "face_color": "transparent", "border_color": colour, "border_width": 0.08}
+    positions = rows[["frame", "y_px", "x_px"]].to_numpy(float)
+    layer = session.layers.show(name, positions, "points", **style, **place)  # type: ignore[arg-type]
+    layer.features = rows.reset_index(drop=True)
+    layer.editable = False
+
+
+class ResultLayers(SessionPart):
+    """A layer that the user removes stays away until the next run, or change of thresholds."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._shown: set[str] = set()
+        session.run_changed.connect(self._forget)
+        session.localizations_changed.connect(self._update)
+        session.frame_changed.connect(self._follow_frame)
+        self._update()
+
+    def _forget(self) -> None:
+        self._shown.clear()
+
+    def _update(self) -> None:
+        session = self.session
+        if session.localizations is None:
+            return
+        if isinstance(session.run, Run):
+            self._update_maps(session.run)
+        has_slider = session.viewer.dims.ndim > 2 or session.movie is not None
+        if has_slider and not (session.running and POINTS in self._shown):
+            self._shown.add(POINTS)
+            self._draw_points()
+        else:
+            self._follow_frame()
+
+    def _update_maps(self, run: Run) -> None:
+        """The maps are read only while they are visible, and only for the frame in view."""
+        for key in run.map_names:
+            name, colormap = MAPS.get(key, (key, "gray"))
+            if name not in self._shown or self.session.layers.get(name) is not None:
+                self._shown.add(name)
+                self._show_map(run, key, name, colormap)
+
+    def _show_map(self, run: Run, key: str, name: str, colormap: str) -> None:
+        layer, stack = self.session.layers.get(name), run.map(key)
+        if layer is not None and layer.data.shape == stack.shape:
+            layer.refresh(extent=False)
+            return
+        style = {"colormap": colormap, "blending": "additive", "contrast_limits": (0, 1)}
+        self.session.layers.show(
+            name,
+            stack,
+            pixel_px=1 / stack.zoom,
+            visible=False,
+            rgb=False,
+            **style,  # type: ignore[arg-type]
+        )
+
+    def _follow_frame(self) -> None:
+        if self.session.layers.get(POINTS) is not None:
+            self._draw_points()
+
+    def _draw_points(self) -> None:
+        if (rows := self.session.localizations) is not None:
+            frames, frame = rows["frame"].to_numpy(), self.session.frame
+            start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
+            show_points(self.session, POINTS, rows.iloc[start:stop], "#00e5ff")

@@ -1,0 +1,29 @@
+"""Simulated movies for napari's File > Open Sample."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_simpa.gui.layers import calibration
+from napari_simpa.gui.movies import layer_data
+from napari_simpa.io.movie import Metadata, Movie
+from napari_simpa.simulate import blinking, thesis
+
+
+def filaments() -> list[Any]:
+    scene = blinking.Scene()
+    metadata = Metadata(pixel_size_nm=scene.pixel_size_nm)
+    return _layers("Blinking filaments", *blinking.simulate(scene, 0), metadata)
+
+
+def circles() -> list[Any]:
+    return _layers("Circle within circle", *thesis.circle_within_circle(), Metadata())
+
+
+def _layers(name: str, stack: np.ndarray, truth: pd.DataFrame, metadata: Metadata) -> list[Any]:
+    movie, style, kind = layer_data(Movie(stack, metadata=metadata))
+    marks = {"name": "Truth", "symbol": "cross", "size": 1, "face_color": "red", "visible": False}
+    marks |= {"border_width": 0, "features": truth, **calibration(metadata.pixel_size_nm)}
+    positions = truth[["frame", "y_px", "x_px"]].to_numpy(float)
+    return [(movie, style | {"name": name}, kind), (positions, marks, "points")]
