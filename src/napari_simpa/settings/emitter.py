@@ -9,15 +9,6 @@ class PsfSettings(Section):
     shape: Literal["learned", "gaussian", "simpa", "simpa_x"] = option(
         "learned", "Spot shape", "The image of one molecule.", symbol="PSF"
     )
-    sigma_px: float | None = option(
-        None,
-        "Gaussian's width",
-        "Only for the Gaussian shape.",
-        unit="px",
-        expert=True,
-        gt=0.3,
-        le=5,
-    )
 
 
 class Psf(Section):

@@ -1,0 +1,158 @@
+"""From unlabelled samples to candidates.
+
+In each frame, every sample's emitters are paired one to one with a list of references, which grows
+when an emitter finds no partner. A reference's probability is the share of samples that pair with
+it, and its position and uncertainty are the mean and spread of its partners.
+"""
+
+import math
+
+import numpy as np
+
+from napari_simpa.emitter.state import PAD, Record
+from napari_simpa.jit import kernel
+
+# One emitter in one frame of one sample. `next` is the same blink in the following frame, or -1.
+ROW = np.dtype(
+    [
+        ("frame", "i4"),
+        ("next", "i4"),
+        ("x", "f4"),
+        ("y", "f4"),
+        ("shape", "f4"),
+        ("amplitude", "f4"),
+    ]
+)
+# The means over a reference's partners. `variance` is on one axis.
+REFERENCE = np.dtype(
+    [(name, "f8") for name in ("frame", "count", "x", "y", "shape", "amplitude", "variance")]
+)
+_PASSES = 3
+
+
+@kernel
+def unroll(blinks: Record, frames: int) -> tuple[Record, np.ndarray, np.ndarray]:
+    """A row for each blink and frame, in order of frame; each frame's first row; each row's blink."""
+    bounds = np.zeros(frames + 2, np.int64)
+    for blink in blinks:
+        for frame in range(blink.first, blink.last + 1):
+            bounds[frame + 2] += 1
+    for frame in range(frames):
+        bounds[frame + 2] += bounds[frame + 1]
+    rows, owner = np.empty(bounds[-1], ROW), np.empty(bounds[-1], np.int64)
+    for i in range(len(blinks)):
+        blink = blinks[i]
+        for frame in range(blink.first, blink.last + 1):
+            row, owner[bounds[frame + 1]] = rows[bounds[frame + 1]], i
+            bounds[frame + 1] += 1
+            row.frame, row.next = frame, bounds[frame + 2] if frame < blink.last else -1
+            row.x, row.y, row.shape = blink.x, blink.y, blink.shape
+            row.amplitude = blink.amplitude[frame]
+    return rows, bounds[:-1], owner
+
+
+@kernel
+def match(
+    rows: Record, bounds: np.ndarray, size: tuple[int, int], gate: float
+) -> tuple[Record, np.ndarray]:
+    """The references, and each row's. Sample s has `rows[bounds[s, t] : bounds[s, t + 1]]` in frame t."""
+    samples, frames = bounds.shape[0], bounds.shape[1] - 1
+    references, updated = np.zeros(len(rows), REFERENCE), np.zeros(len(rows), REFERENCE)
+    label, links = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    holder, held_at = np.empty(len(rows), np.int64), np.empty(len(rows))
+    heads = np.empty(
+        (int((size[0] + 2 * PAD) / gate) + 2, int((size[1] + 2 * PAD) / gate) + 2), np.int64
+    )
+    count = 0
+    for frame in range(frames):
+        first = count
+        for turn in range(_PASSES):
+            heads[:] = -1
+            for k in range(first, count):
+                _enlist(references, k, gate, heads, links)
+            for sample in range(samples - 1, -1, -1):
+                start, stop = bounds[sample, frame], bounds[sample, frame + 1]
+                holder[first:count] = -1
+                for i in range(start, stop):
+                    # Deferred acceptance: a row that loses its reference to a closer one looks again.
+                    while i >= 0:
+                        k, cost = _choose(rows[i], references, gate, heads, links, holder, held_at)
+                        if k < 0:
+                            k, count, holder[count] = count, count + 1, -1
+                            _add(references[k], rows[i])
+                            _enlist(references, k, gate, heads, links)
+                        label[i], held_at[k] = k, cost
+                        i, holder[k] = holder[k], i
+                for i in range(start, stop):
+                    _add(updated[label[i]], rows[i])
+                    if turn == 0:
+                        references[label[i]] = updated[label[i]]
+            for k in range(first, count):
+                references[k], updated[k].count = updated[k], 0
+    return references[:count], label
+
+
+@kernel
+def _add(reference: Record, row: Record) -> None:
+    """Update running means with one more partner."""
+    reference.frame, reference.count = row.frame, reference.count + 1
+    share, dx, dy = 1 / reference.count, row.x - reference.x, row.y - reference.y
+    reference.x, reference.y = reference.x + share * dx, reference.y + share * dy
+    reference.shape += share * (row.shape - reference.shape)
+    reference.amplitude += share * (row.amplitude - reference.amplitude)
+    reference.variance = (1 - share) * (reference.variance + share * 0.5 * (dx * dx + dy * dy))
+
+
+@kernel
+def _enlist(references: Record, k: int, gate: float, heads: np.ndarray, links: np.ndarray) -> None:
+    cell = int((references[k].y + PAD) / gate), int((references[k].x + PAD) / gate)
+    links[k], heads[cell] = heads[cell], k
+
+
+@kernel
+def _choose(
+    row: Record,
+    references: Record,
+    gate: float,
+    heads: np.ndarray,
+    links: np.ndarray,
+    holder: np.ndarray,
+    held_at: np.ndarray,
+) -> tuple[int, float]:
+    """The likeliest reference within the gate that no likelier row holds, or -1; and the cost."""
+    best, lowest = -1, math.inf
+    i, j = int((row.y + PAD) / gate), int((row.x + PAD) / gate)
+    for down in range(i - 1, i + 2):
+        for across in range(j - 1, j + 2):
+            k = heads[down, across]
+            while k >= 0:
+                reference = references[k]
+                squared = (row.x - reference.x) ** 2 + (row.y - reference.y) ** 2
+                if squared < gate * gate and reference.count > 0:
+                    spread = reference.variance + (0.2 * gate) ** 2
+                    unlike = (row.amplitude - reference.amplitude) / (
+                        row.amplitude + reference.amplitude
+                    )
+                    cost = (
+                        spread * (1 + squared / spread + 2 * unlike * unlike) ** 2 / reference.count
+                    )
+                    if cost < lowest and (holder[k] < 0 or cost < held_at[k]):
+                        best, lowest = k, cost
+                k = links[k]
+    return best, lowest if best >= 0 else 0.0
+
+
+@kernel
+def successors(label: np.ndarray, following: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each reference, the one that most of its rows go on to (Boyer-Moore), and how many do."""
+    successor, lead, votes = np.full(n, -1), np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for i in range(len(label)):
+        if following[i] >= 0:
+            k, onward = label[i], label[following[i]]
+            if lead[k] == 0:
+                successor[k] = onward
+            lead[k] += 1 if successor[k] == onward else -1
+    for i in range(len(label)):
+        if following[i] >= 0 and successor[label[i]] == label[following[i]]:
+            votes[label[i]] += 1
+    return successor, votes
