@@ -16,7 +16,7 @@ from napari_simpa.jit import kernel
 from napari_simpa.settings.render import Method
 
 _MOST_VALUES = 2**28  # a gigabyte: 16,384 pixels square, in grey
-_REACH = 4.0  # in standard deviations
+_REACH = 3.5  # in standard deviations
 _STEPS = 128  # of the tabulated normal distribution, per standard deviation
 _CDF = ndtr(np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS)
 _CDF = (_CDF - _CDF[0]) / (_CDF[-1] - _CDF[0])

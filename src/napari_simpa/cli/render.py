@@ -29,7 +29,7 @@ def render(
     pixel_size: PixelSize = None,
     assignments: Assignments = None,
 ) -> None:
-    """Write the super-resolved image. Thresholds and filters given with --set apply to this image only."""
+    """Write the super-resolved image. Thresholds and filters given with --set are not stored."""
     from napari_simpa.io.files import refuse_existing
     from napari_simpa.report.picture import reconstruct, save_picture
     from napari_simpa.run import open_results

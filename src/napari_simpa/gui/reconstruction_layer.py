@@ -5,11 +5,11 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import Qt, Signal
 
 from napari_simpa.analysis.pyramid import Pyramid, View
 from napari_simpa.analysis.reconstruction import Reconstruction
-from napari_simpa.gui.session import Session
+from napari_simpa.gui.session import Session, SessionPart
 from napari_simpa.gui.tasks import Task
 from napari_simpa.io.images import white_level
 from napari_simpa.progress import Checkpoint
@@ -45,18 +45,13 @@ class Level:
         return np.asarray(self[:], dtype)
 
 
-class ReconstructionLayer(QObject):
+class ReconstructionLayer(SessionPart):
     """Follows the session's localisations and drawing settings, and the viewer's zoom."""
 
     _read = Signal()
 
-    @classmethod
-    def of(cls, session: Session) -> "ReconstructionLayer":
-        return session.findChild(cls) or cls(session)
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.session = session
         self.pyramid: Pyramid | None = None
         self.task = Task(self)
         self._outdated = True

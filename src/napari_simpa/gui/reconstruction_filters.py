@@ -1,0 +1,146 @@
+"""Reversible filters: a column's range on its histogram, drawn regions and local density."""
+
+from typing import Any
+
+import napari
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+
+from napari_simpa.columns import COLUMNS
+from napari_simpa.gui.forms import Choice, Form, SettingsForm
+from napari_simpa.gui.panel import Note, Panel, row
+from napari_simpa.gui.plots import ORANGE, Plot
+from napari_simpa.settings.filters import FilterSettings, Range
+
+REGIONS = "Filter regions"
+_BINS = 60
+_SAMPLE = 200_000
+
+
+class FiltersPanel(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.column = self.add(Choice())
+        self.column.setToolTip("The column to filter by. A tick marks those that are filtered.")
+        self.column.activated.connect(self._show_column)
+        self.plot = self.add(Plot(self.session, height=110))
+        self.plot.setToolTip("Drag the orange lines: what lies between them is kept.")
+        self.band = pg.LinearRegionItem(pen=pg.mkPen(ORANGE, width=2), brush=ORANGE + "18")
+        self.band.sigRegionChangeFinished.connect(self._on_drag)
+        self.limits = self.add(Form(Range()))
+        self.limits.changed.connect(lambda: self._limit(self.limits.value))
+        for editor in self.limits.editors.values():
+            editor.setPlaceholderText("no limit")
+        self.density = self.add(
+            SettingsForm(self.session, "filters.neighbours", "filters.radius_px")
+        )
+        draw = self.button("Draw regions", "Keep only what lies in the shapes.", self.draw_regions)
+        self.add(row(draw, self.button("Clear filters", "Show everything again.", self.clear)))
+        self.count = self.add(Note())
+        self._sample, self._edges = pd.DataFrame(), np.zeros(2)
+        self.watch(self.session.localizations_changed, self.session.run_changed)
+
+    def refresh(self) -> None:
+        if (kept := self.session.localizations) is None:
+            self._show(0, pd.DataFrame())
+        else:
+            run = self.session.run
+            self.task.start(lambda _: run.unfiltered, lambda rows: self._show(len(kept), rows))
+
+    def draw_regions(self) -> None:
+        self.session.require_run()
+        if (layer := self.session.layers.get(REGIONS)) is None:
+            outlines = [np.fliplr(corners) for corners in self.session.settings.filters.regions]
+            style: dict[str, Any] = {"face_color": "transparent", "edge_color": ORANGE, "ndim": 2}
+            layer = self.session.layers.show(
+                REGIONS, outlines, "shapes", shape_type="polygon", edge_width=0.2, **style
+            )
+            layer.events.data.connect(self._on_regions)
+        self.viewer.layers.selection.active = layer
+        layer.visible, layer.mode = True, "add_polygon_lasso"
+        self.say("Draw around what you want to keep.")
+
+    def clear(self) -> None:
+        self.session.layers.remove(REGIONS)
+        self.session.change({"filters": FilterSettings()})
+
+    def _show(self, kept: int, unfiltered: pd.DataFrame) -> None:
+        total = len(unfiltered)
+        self.count.setText(f"Keeping {kept:,} of {total:,} localisations." if total else "")
+        self._sample = unfiltered.iloc[:: total // _SAMPLE + 1].select_dtypes("number")
+        chosen, ranges = self.column.currentData(), self.session.settings.filters.ranges
+        self.column.offer({self._label(n) + " ✓" * (n in ranges): n for n in self._sample})
+        self.column.setCurrentIndex(max(self.column.findData(chosen or "uncertainty_px"), 0))
+        self._show_column()
+
+    def _label(self, name: str) -> str:
+        _, label, unit = COLUMNS.get(name, ("", name, ""))
+        unit = "nm" if unit == "px" and self.session.pixel_size_nm else unit
+        return f"{label} ({unit})" if unit else label
+
+    def _scale(self, name: str) -> float:
+        """Shown units per stored unit."""
+        return (name.endswith("_px") and self.session.pixel_size_nm) or 1.0
+
+    def _show_column(self) -> None:
+        self.plot.clear()
+        if (name := self.column.currentData()) is None:
+            return
+        stored = self.session.settings.filters.ranges.get(name, Range())
+        shown = _scaled(stored, self._scale(name))
+        self.limits.set_value(shown)
+        values = self._sample[name].to_numpy(float) * self._scale(name)
+        if (values := values[np.isfinite(values)]).size:
+            counts, self._edges = np.histogram(values, _BINS, np.percentile(values, [0, 99.8]))
+            self.plot.bars(self._edges, counts)
+            self.plot.getAxis("left").hide()
+            first, last = self._edges[[0, -1]]
+            self.band.blockSignals(True)
+            self.band.setBounds((first, last))
+            self.band.setRegion(
+                (
+                    first if shown.low is None else shown.low,
+                    last if shown.high is None else shown.high,
+                )
+            )
+            self.band.blockSignals(False)
+            self.plot.addItem(self.band)
+
+    def _on_drag(self) -> None:
+        """A line at the histogram's end sets no limit."""
+        low, high = self.band.getRegion()
+        self._limit(
+            Range(
+                low=float(f"{low:.4g}") if low > self._edges[0] else None,
+                high=float(f"{high:.4g}") if high < self._edges[-1] else None,
+            )
+        )
+
+    def _limit(self, shown: Range) -> None:
+        if (name := self.column.currentData()) is not None:
+            ranges = self.session.settings.filters.ranges | {
+                name: _scaled(shown, 1 / self._scale(name))
+            }
+            self.session.change(
+                {"filters.ranges": {n: r for n, r in ranges.items() if r != Range()}}
+            )
+
+    def _on_regions(self, event: Any) -> None:
+        if event.action in ("added", "changed", "removed"):
+            shapes = zip(event.source.data, event.source.shape_type, strict=True)
+            outlines = [_outline(corners, kind) for corners, kind in shapes if len(corners) > 2]
+            self.session.change({"filters.regions": outlines})
+
+
+def _scaled(limits: Range, factor: float) -> Range:
+    return Range(**{side: value * factor for side, value in limits if value is not None})
+
+
+def _outline(corners: np.ndarray, kind: str) -> list[list[float]]:
+    """A napari shape as (x, y) corners. An ellipse is stored as the box around it."""
+    if kind == "ellipse":
+        angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+        half_axes = (corners[[1, 3]] - corners[0]) / 2
+        corners = corners.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ half_axes
+    return np.fliplr(corners).astype(float).round(3).tolist()
