@@ -62,6 +62,6 @@ class ReconstructionPanel(Panel):
         if alone:
             others = (layer for layer in self.viewer.layers if layer is not self.image.layer)
             self._hidden = [layer for layer in others if layer.visible]
-            self.viewer.scale_bar.visible = True
+            self.viewer.canvas.overlays.scale_bar.visible = True
         for layer in self._hidden:
             layer.visible = not alone

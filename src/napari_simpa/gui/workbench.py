@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import napari
+from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
     QButtonGroup,
@@ -19,7 +20,9 @@ from qtpy.QtWidgets import (
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.preference import PLUGIN
 from napari_simpa.gui.priors_panel import PriorsPanel
+from napari_simpa.gui.reconstruction import ReconstructionPanel
 from napari_simpa.gui.run_bar import RunBar
+from napari_simpa.gui.session import Session
 from napari_simpa.gui.setup_panel import SetupPanel
 from napari_simpa.gui.thresholds_panel import ThresholdsPanel
 
@@ -27,6 +30,7 @@ STEPS: dict[str, tuple[type[Panel], str]] = {
     "Setup": (SetupPanel, "What to analyse, and with how much effort."),
     "Priors": (PriorsPanel, "What is expected of the molecules, and a live preview."),
     "Thresholds": (ThresholdsPanel, "Which candidates count as molecules."),
+    "Image": (ReconstructionPanel, "The reconstruction: draw, filter, measure and save it."),
 }
 _WIDTH = 350
 _TABS_IN_ROW = 4
@@ -37,6 +41,7 @@ class Dock(QWidget):
 
     def __init__(self, viewer: napari.Viewer, names: list[str], with_run: bool) -> None:
         super().__init__()
+        self.session = Session.of(viewer)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(_WIDTH)
         layout = QVBoxLayout(self)
@@ -69,7 +74,7 @@ class Dock(QWidget):
     def _tab_grid(self) -> QGridLayout:
         grid = QGridLayout()
         grid.setContentsMargins(4, 2, 4, 2)
-        grid.setSpacing(2)
+        grid.setSpacing(0)
         for number, name in enumerate(self.panels):
             tab = QPushButton(name)
             tab.setToolTip(STEPS[name][1])
@@ -77,8 +82,21 @@ class Dock(QWidget):
             tab.setChecked(number == 0)
             self._tabs.addButton(tab, number)
             grid.addWidget(tab, *divmod(number, _TABS_IN_ROW))
+        self._style_tabs()
+        self.session.theme_changed.connect(self._style_tabs)
         self._tabs.idClicked.connect(self._pages.setCurrentIndex)
         return grid
+
+    def _style_tabs(self) -> None:
+        theme = get_theme(self.session.viewer.theme)
+        line, accent = theme.foreground.as_hex(), theme.current.as_hex()
+        for tab in self._tabs.buttons():
+            tab.setStyleSheet(
+                "QPushButton { background: transparent; border-radius: 0; padding: 4px 2px;"
+                f"border-bottom: 3px solid {line} }}"
+                f"QPushButton:hover, QPushButton:checked {{ background: {line} }}"
+                f"QPushButton:checked {{ border-color: {accent} }}"
+            )
 
 
 class Workbench(Dock):
