@@ -1,16 +1,133 @@
 """Measure the camera from the movie that is to be analysed."""
 
-from napari_simpa.camera.line import fit_line
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_simpa.camera.defects import find_bad_pixels, find_saturation
+from napari_simpa.camera.line import NoiseLine, fit_line
+from napari_simpa.camera.maps import align_maps, load_maps
+from napari_simpa.camera.quiet import QuietNoise, measure_quiet_noise
 from napari_simpa.camera.sample import choose_tiles, read_pairs
-from napari_simpa.io.movie import Movie
-from napari_simpa.progress import Checkpoint, carry_on
+from napari_simpa.camera.split import Value, fits_slope, share_out
+from napari_simpa.errors import SimpaError
+from napari_simpa.io.movie import Movie, as_movie
+from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.settings.camera import Camera, CameraSettings
 
+LINE_PIXELS = 3_000_000
+STATED = ("kind", "gain", "offset", "read_variance")
 
-def calibrate(movie: Movie, settings: CameraSettings, checkpoint: Checkpoint = carry_on) -> Camera:
-    line = fit_line(choose_tiles(read_pairs(movie, checkpoint), 2_000_000), checkpoint)
-    slope = max(line.slope, line.slope_error)
-    offset = max(line.level - line.level_variance / slope, 0)
-    excess = 2 if settings.kind == "emccd" else 1
-    read_variance = line.level_variance + slope * (offset - line.level)
-    return Camera(gain=slope / excess, excess=excess, offset=offset, read_variance=read_variance)
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the movie shows and what is stated. `fields` go into the camera as they are."""
+
+    line: NoiseLine
+    quiet: QuietNoise | None
+    stated: dict[str, Value]
+    fields: dict[str, Any]
+    notes: list[str]
+
+    def camera(self) -> Camera:
+        camera = share_out(self.line, self.quiet, self.stated)
+        return camera.model_copy(update={**self.fields, "notes": (*camera.notes, *self.notes)})
+
+
+def calibrate(
+    movie: Any, settings: CameraSettings | None = None, checkpoint: Checkpoint = carry_on
+) -> Camera:
+    """The noise model of a movie, a path or an array, from a fixed sample of its frames."""
+    return gather_evidence(as_movie(movie), settings or CameraSettings(), checkpoint).camera()
+
+
+def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoint) -> Evidence:
+    pairs = read_pairs(movie, part(checkpoint, 0, 0.2))
+    fields, notes = _mask_defects(pairs, movie.dtype, settings.saturation)
+
+    def fit(start: float) -> NoiseLine:
+        return fit_line(choose_tiles(pairs, LINE_PIXELS), part(checkpoint, start, start + 0.2))
+
+    maps = None
+    if settings.maps:
+        maps, placing = align_maps(load_maps(settings.maps), pairs, settings)
+        notes += placing
+    line = fit(0.3)
+    quiet = measure_quiet_noise(pairs, line, part(checkpoint, 0.5, 0.8))
+    # The line describes a typical pixel, so it is fitted again without the noisy ones.
+    from_maps: dict[str, float] = {}
+    if maps is not None:
+        from_maps = _apply_maps(maps, pairs, line, fields, notes)
+        line = fit(0.8)
+    elif quiet and (suspect := quiet.noisy(1e-3)).mean() > 5e-4:
+        pairs[..., suspect] = np.nan
+        with suppress(SimpaError):  # a tiny movie may have nothing left
+            line = fit(0.8)
+    if maps is None and quiet and (noisy := quiet.noisy(0.01 / quiet.ratio.size)).any():
+        fields["extra_variance"] = np.float32(noisy * (quiet.ratio - 1) * quiet.expected)
+
+    metadata = movie.metadata
+    from_file = {"kind": metadata.camera_kind, "gain": metadata.gain, "offset": metadata.offset}
+    typed = {name: getattr(settings, name) for name in STATED}
+    stated = {
+        name: Value(value, source)  # type: ignore[arg-type]
+        for source, values in (("file", from_file), ("maps", from_maps), ("typed", typed))
+        for name, value in values.items()  # type: ignore[attr-defined]
+        if value is not None
+    }
+    return Evidence(line, quiet, stated, fields, notes)
+
+
+def _mask_defects(
+    pairs: np.ndarray, dtype: np.dtype, saturation: float | None
+) -> tuple[dict[str, Any], list[str]]:
+    """Set bad and saturated pixels to NaN, and return the camera's fields and notes on them."""
+    if saturation is None:
+        saturation = find_saturation(pairs, dtype)
+    bad, notes = find_bad_pixels(pairs), []
+    pairs[..., bad] = np.nan
+    if bad.any():
+        notes.append(f"Hot or dead pixels are left out: {bad.sum():,} of {bad.size:,}.")
+    if saturation is not None:
+        saturated = pairs >= saturation
+        pairs[saturated] = np.nan
+        if (share := saturated.mean()) > 0.5:
+            raise SimpaError(f"The movie is too saturated to calibrate: {share:.0%} of its counts.")
+        if share > 1e-5:
+            notes.append(
+                f"{share:.3%} of the counts are saturated, at {saturation:g}; they are left out."
+            )
+    return {"saturation": saturation, "bad_pixels": bad if bad.any() else None}, notes
+
+
+def _apply_maps(
+    maps: np.ndarray, pairs: np.ndarray, line: NoiseLine, fields: dict[str, Any], notes: list[str]
+) -> dict[str, Any]:
+    """Even `pairs` out, put the pixels' departures in `fields` and return the typical values."""
+    offset, variance, gain = maps
+    stated: dict[str, Any] = {"kind": "scmos"}
+    if np.isnan(gain).all():
+        gain = np.ones_like(gain)
+    else:
+        # Noisy pixels still inflate this line's slope, so only the nearer reading is chosen.
+        typical = float(np.nanmedian(gain))
+        if line.sloped and not fits_slope(line, typical) and 0.7 < line.slope * typical < 1.4:
+            gain = 1 / np.where(gain > 0, gain, np.inf)
+            notes.append("The maps' gain was read as electrons per ADU, to match the movie.")
+        stated["gain"] = float(np.nanmedian(gain))
+    relative = gain / np.nanmedian(gain)
+    bad = ~(np.isfinite(offset + variance + relative) & (variance > 0) & (relative > 0.1))
+    quiet = ~bad & (variance <= np.nanmedian(variance) + line.level_variance)
+    stated["offset"] = float(np.median(offset[quiet]))
+    stated["read_variance"] = float(variance[quiet].mean())
+    fields["extra_offset"] = np.where(bad, 0, offset - stated["offset"])
+    fields["extra_variance"] = np.where(bad, 0, variance - stated["read_variance"])
+    fields["relative_gain"] = np.where(bad, 1, relative)
+    if fields["bad_pixels"] is not None:
+        bad |= fields["bad_pixels"]
+    fields["bad_pixels"] = bad if bad.any() else None
+    pairs -= fields["extra_offset"]
+    pairs[..., bad | ~quiet] = np.nan
+    return stated

@@ -33,7 +33,8 @@ class NoiseLine:
     """variance = level_variance + slope * (mean - level), where the two terms err independently.
 
     `darkest` is the lowest mean in the movie. `sloped` says whether the movie has the range of
-    brightness to fix the slope. `points` are rows of mean, variance and its error, for plots.
+    brightness to fix the slope, and `white` whether neighbouring pixels have independent noise.
+    `points` are rows of mean, variance and its error, for plots.
     """
 
     slope: float
@@ -43,6 +44,7 @@ class NoiseLine:
     level_error: float
     darkest: float
     sloped: bool
+    white: bool
     points: np.ndarray
 
     def variance(self, mean: float) -> float:
@@ -54,26 +56,29 @@ class NoiseLine:
 
 def fit_line(pairs: np.ndarray, checkpoint: Checkpoint = carry_on) -> NoiseLine:
     """Fit frames indexed [pair, 1 or 2, row, column], which are NaN where unusable."""
-    power, mean, broad, edges = _samples(pairs)
+    power, mean, broad, edges, *one_axis = _samples(pairs)
     centre, unit = float(np.median(broad)), float(np.median(power)) / 0.455
     if not unit > 0:
         raise SimpaError("Most of the movie is constant, so it shows no noise to calibrate.")
     power, edges = power / unit, edges / unit
     mean, broad = (mean - centre) / unit**0.5, (broad - centre) / unit**0.5
     ones, low = np.ones_like(mean), np.quantile(broad, 0.02)
+    # Weights and instruments must not share the noise of `power`, so they come from the broad mean,
+    # flattened where it is within its own noise of the median.
+    own_noise = (_BROAD**2).sum() / pairs.shape[1] ** 0.5
+    guide = broad - np.clip(broad, -2 * own_noise, 2 * own_noise) * 0.9
 
     base, slope, leak_share = 1.0, 0.0, 0.0
     for done in range(ROUNDS):
         checkpoint(done / ROUNDS)
-        # Weights and instruments come from the broad mean, which shares little noise with `power`.
-        noise = np.maximum(base + max(slope, 0) * np.maximum(broad, low), 0.02)
+        noise = np.maximum(base + max(slope, 0) * np.maximum(guide, low), 0.02)
         leak = edges - (base + slope * mean)
         leaked = max(leak_share, 1e-3) * np.maximum(edges - 2 * noise, 0)
         weight = (noise + LEAK_DISTRUST * leaked) ** -2
         expected = np.maximum(noise, base + slope * mean) + leaked
         seen = np.minimum(power, OUTLIER * expected)
         design = np.stack([ones, mean, leak])
-        instruments = np.stack([ones, broad, np.maximum(edges - 4 * noise, 0)]) * weight
+        instruments = np.stack([ones, guide, np.maximum(edges - 4 * noise, 0)]) * weight
         if np.count_nonzero(instruments[2]) < FEWEST_SAMPLES:
             design, instruments = design[:2], instruments[:2]
         inverse = np.linalg.pinv(instruments @ design.T)
@@ -91,38 +96,57 @@ def fit_line(pairs: np.ndarray, checkpoint: Checkpoint = carry_on) -> NoiseLine:
         raise SimpaError("The movie's noise does not look like a camera's, so it cannot be fitted.")
 
     slope_error = covariance[1, 1] ** 0.5
-    spread = np.cov(broad, aweights=weight) / np.average(noise, weights=weight)
-    own_noise = (_BROAD**2).sum() ** 2 / pairs.shape[1]
+    dark = broad <= 0
+    colour = _colour(np.array([power * unit, *one_axis])[:, dark] / (unit * noise[dark]))
+    scale = np.array([unit**0.5, colour * unit, colour * unit])
+    varied = (broad > 6 * own_noise).sum() >= FEWEST_SAMPLES or broad.std() > 2 * own_noise
     return NoiseLine(
-        slope=float(slope * unit**0.5),
-        slope_error=float(slope_error * unit**0.5),
-        level=float(centre + pivot * unit**0.5),
-        level_variance=float(level_variance * unit),
-        level_error=float(level_error * unit),
-        darkest=float(centre + low * unit**0.5),
-        sloped=bool(slope > 3 * slope_error and spread > 3 * own_noise),
-        points=_binned(broad, mean, base + slope * mean + residual, weight)
-        * [unit**0.5, unit, unit]
+        slope=float(slope * scale[1] / scale[0]),
+        slope_error=float(slope_error * scale[1] / scale[0]),
+        level=float(centre + pivot * scale[0]),
+        level_variance=float(level_variance * scale[1]),
+        level_error=float(level_error * scale[1]),
+        darkest=float(centre + low * scale[0]),
+        sloped=bool(slope > 3 * slope_error and varied),
+        white=colour == 1,
+        points=_binned(broad, mean, base + slope * mean + residual, weight) * scale
         + [centre, 0, 0],
     )
 
 
+def _colour(powers: np.ndarray) -> float:
+    """A pixel's variance over the power in the corners: 1 unless the readout mixes neighbours.
+
+    The readout does so along one axis. A filter along that axis then agrees with the corners, and
+    one across it sees the true variance. Blinking raises both alike.
+    """
+    corner, *axes = np.minimum(powers, OUTLIER).mean(1)
+    along, across = sorted(axes, key=lambda axis: abs(axis - corner))
+    noticeable = 0.03 + 10 / powers.shape[1] ** 0.5
+    if abs(across - along) < max(noticeable * corner, 3 * abs(along - corner)):
+        return 1.0
+    return float(np.clip(1 + (across - along) / corner, 0.5, 2))
+
+
 def _samples(pairs: np.ndarray) -> np.ndarray:
-    """Rows of corner power, the mean it goes with, a broader mean, and power at the edges."""
+    """Rows of corner power, its mean count, a broader mean, edge power and each axis's power."""
     if min(pairs.shape[2:]) < SIDE_PX:
         raise SimpaError(f"Frames under {SIDE_PX} pixels across are too small to calibrate.")
     level = pairs.mean(1)
     change = level if pairs.shape[1] == 1 else (pairs[:, 0] - pairs[:, 1]) * np.float32(0.5**0.5)
     rough, smooth = _along(change, _ROUGH, 1), _along(change, _SMOOTH, 1)
     edges = (_along(rough, _SMOOTH, 2) ** 2 + _along(smooth, _ROUGH, 2) ** 2) / 2
+    inner = slice(SIDE_PX // 2, -(SIDE_PX // 2), 2)
     samples = np.stack(
         [
             _along(rough, _ROUGH, 2) ** 2,
             _along(_along(level, _ROUGH**2, 1), _ROUGH**2, 2),
             _along(_along(level, _BROAD, 1), _BROAD, 2),
             edges,
+            rough[:, :, inner] ** 2,
+            _along(change[:, inner], _ROUGH, 2) ** 2,
         ]
-    ).reshape(4, -1)
+    ).reshape(6, -1)
     samples = samples[:, np.isfinite(samples).all(0) & (samples[0] + samples[3] > 0)]
     if samples.shape[1] < FEWEST_SAMPLES:
         raise SimpaError("The movie is too short, constant or saturated to calibrate.")

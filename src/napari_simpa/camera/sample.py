@@ -6,9 +6,9 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint
 
-PAIR_PIXELS = 4_000_000
+PAIR_PIXELS = 8_000_000
 FEWEST_PAIRS = 2
-MOST_PAIRS = 500
+MOST_PAIRS = 1000
 TILE_PX = 128
 
 
