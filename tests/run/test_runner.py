@@ -123,6 +123,13 @@ def test_editing_a_runs_settings_file_neither_mixes_nor_misreads(toy, stack, tmp
         localize(stack, edited.settings, tmp_path)
 
 
+def test_an_impossible_filter_stops_the_run_at_once_and_can_be_dropped(toy, stack, tmp_path):
+    with pytest.raises(SimpaError, match="colour"):
+        localize(stack, Settings(workers=1, filters={"ranges": {"colour": {"low": 1}}}), tmp_path)
+    assert len(toy.sampled) <= 3
+    assert localize(stack, folder=tmp_path).complete
+
+
 def test_a_finished_run_is_left_alone(toy, stack, tmp_path):
     localize(stack, folder=tmp_path)
     before = snapshot(tmp_path)

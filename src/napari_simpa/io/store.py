@@ -24,6 +24,7 @@ from napari_simpa.settings import file as settings_file
 
 FORMAT = 1
 RECORD = "run.json"
+_READERS = 4
 
 
 class _Versioned(BaseModel):
@@ -141,7 +142,8 @@ class Store:
         content = io.BytesIO()
         np.savez_compressed(content, allow_pickle=False, **arrays)
         replace_file(self._path(number, "npz"), content.getvalue())
-        table = pa.Table.from_pandas(result.candidates, preserve_index=False)
+        rows = result.candidates.sort_values("frame", kind="stable")
+        table = pa.Table.from_pandas(rows, preserve_index=False)
         content = io.BytesIO()
         pq.write_table(
             table.replace_schema_metadata(),
@@ -153,29 +155,40 @@ class Store:
         replace_file(self._path(number, "parquet"), content.getvalue())
 
     def read_candidates(self, numbers: Sequence[int]) -> pd.DataFrame:
-        """The blocks' rows in order of frame, with blinks numbered on from block to block."""
-        with ThreadPoolExecutor() as pool:
-            tables = list(pool.map(self._read_table, numbers))
-            joined = pa.concat_tables([table for table in tables if len(table)] or tables[:1])
-            order = np.argsort(joined["frame"].to_numpy(), kind="stable")
+        """The blocks' rows in order of frame, with blinks numbered on from block to block.
 
-            def gather(name: str) -> np.ndarray:
-                values = joined[name].to_numpy()
-                if name == "blink" and len(values):
-                    lengths = np.array([len(table) for table in tables if len(table)])
-                    counts = np.maximum.reduceat(values, np.cumsum(lengths) - lengths) + 1
-                    values = values + np.repeat(np.cumsum(counts) - counts, lengths)
-                return values[order]
+        Each block is copied straight to its place, so that the table is in memory only once.
+        """
+        with ThreadPoolExecutor(_READERS) as pool:
+            frames, blinks = zip(*pool.map(self._read_keys, numbers), strict=True)
+            sizes = list(map(len, frames))
+            order = np.argsort(np.concatenate(frames), kind="stable")
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            del frames, order
+            fullest = self._read_columns(numbers[np.argmax(sizes)])
+            table = {name: np.empty(len(places), each.dtype) for name, each in fullest.items()}
 
-            names = joined.column_names
-            return pd.DataFrame(dict(zip(names, pool.map(gather, names), strict=True)), copy=False)
+            def place(number: int, rows: np.ndarray, first_blink: int) -> None:
+                for name, values in self._read_columns(number).items():
+                    table[name][rows] = values + first_blink if name == "blink" else values
 
-    def _read_table(self, number: int) -> pa.Table:
+            by_block = np.split(places, np.cumsum(sizes)[:-1])
+            list(pool.map(place, numbers, by_block, np.cumsum((0, *blinks))))
+        return pd.DataFrame(table, copy=False)
+
+    def _read_keys(self, number: int) -> tuple[np.ndarray, int]:
+        """A block's frames, and how many blinks it numbers."""
+        keys = self._read_columns(number, ["frame", "blink"])
+        return keys["frame"], int(np.max(keys.get("blink", -1), initial=-1)) + 1
+
+    def _read_columns(self, number: int, names: list[str] | None = None) -> dict[str, np.ndarray]:
         with (
             _readable(self._path(number, "parquet")) as path,
             pq.ParquetFile(path, page_checksum_verification=True) as file,
         ):
-            return file.read(use_threads=False)
+            table = file.read(names, use_threads=False)
+        return {name: table[name].to_numpy() for name in table.column_names}
 
     def count_rows(self, number: int) -> int:
         with _readable(self._path(number, "parquet")) as path:

@@ -1,6 +1,6 @@
 """Plans blocks, hands them to threads or Dask, stores them and reports progress."""
 
-from napari_simpa.run.models import measure
+from napari_simpa.run.models import measure, measure_camera
 from napari_simpa.run.results import Results, Run, open_results, open_run
 from napari_simpa.run.resume import fits
 from napari_simpa.run.runner import Progress, localize, run
@@ -13,6 +13,7 @@ __all__ = [
     "fits",
     "localize",
     "measure",
+    "measure_camera",
     "open_results",
     "open_run",
     "run",

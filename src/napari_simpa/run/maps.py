@@ -1,9 +1,14 @@
-"""A run's map as a lazy (frame, row, column) array of values from 0 to 1."""
+"""A run's maps, as lazy (frame, row, column) arrays of values from 0 to 1."""
 
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from napari_simpa.blocks import MAPS
+from napari_simpa.errors import SimpaError
 from napari_simpa.io.store import Store
 from napari_simpa.run.plan import Plan
 
@@ -14,9 +19,11 @@ class Map:
     ndim = 3
     dtype = np.dtype(np.float32)
 
-    def __init__(self, name: str, zoom: int, store: Store, plan: Plan) -> None:
-        self._name, self.zoom, self._store, self._plan = name, zoom, store, plan
-        frames, rows, columns = plan.shape
+    def __init__(
+        self, read: Callable[[int], np.ndarray], movie_shape: tuple[int, int, int], zoom: int
+    ) -> None:
+        self._read, self.zoom = read, zoom
+        frames, rows, columns = movie_shape
         self.shape = (frames, rows * zoom, columns * zoom)
         self.size = frames * rows * columns * zoom**2
 
@@ -35,24 +42,54 @@ class Map:
         part = np.broadcast_to(self.dtype.type(0), self.shape[1:])[within]
         images = np.empty((frames.size, *part.shape), self.dtype)
         for index, frame in enumerate(frames.flat):
-            images[index] = self._frame(int(frame))[within]
+            images[index] = self._read(int(frame))[within]
         return images.reshape(frames.shape + part.shape)
 
-    def _frame(self, frame: int) -> np.ndarray:
-        image = np.zeros(self.shape[1:], self.dtype)
+
+class Maps:
+    """Reads the maps that blocks stored, and derives the others from their candidates."""
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store, self._plan = store, plan
+        # A viewer asks for each map of a frame, and then for the next frame's.
+        self._candidates = lru_cache(2)(store.read_candidates)
+        self._derived = lru_cache(1)(self._derive)
+
+    def zooms(self) -> dict[str, int]:
+        """How much finer than the movie each map is."""
+        zooms = dict.fromkeys(MAPS, 1)
+        if block := next((each for each in self._plan if self._store.has_block(each.number)), None):
+            images = self._store.read_arrays(block.number, "maps/0/")
+            zooms |= {name: len(image) // len(block.owned.rows) for name, image in images.items()}
+        return zooms
+
+    def open(self, name: str) -> Map:
+        if name not in (zooms := self.zooms()):
+            raise SimpaError(f"This run has no map {name!r}, only {', '.join(zooms)}.")
+        return Map(partial(self._read, name, zooms[name]), self._plan.shape, zooms[name])
+
+    def _read(self, name: str, zoom: int, frame: int) -> np.ndarray:
+        image = np.zeros(np.multiply(self._plan.shape[1:], zoom), np.float32)
         blocks = [each for each in self._plan.reading(frame) if self._store.has_block(each.number)]
         for number, (frames, rows, columns), _ in blocks:
             if frame not in frames:
                 continue
-            stored = self._store.read_arrays(number, f"maps/{frame - frames.start}/{self._name}")
-            if not stored:
-                return self._derive(frame, [block.number for block in blocks])
-            tile = tuple(slice(a.start * self.zoom, a.stop * self.zoom) for a in (rows, columns))
-            image[tile] = stored[""] / 255
+            stored = self._store.read_arrays(number, f"maps/{frame - frames.start}/")
+            if name not in stored:
+                return self._derived(frame, tuple(block.number for block in blocks))[name]
+            tile = tuple(slice(axis.start * zoom, axis.stop * zoom) for axis in (rows, columns))
+            image[tile] = stored[name] / 255
         return image
 
-    def _derive(self, frame: int, numbers: list[int]) -> np.ndarray:
+    def _derive(self, frame: int, numbers: tuple[int, ...]) -> dict[str, np.ndarray]:
         from napari_simpa.emitter.maps import derive
 
-        candidates = self._store.read_candidates(numbers)
-        return derive(candidates[candidates["frame"] == frame], self._plan.shape[1:])[self._name]
+        return derive(frame_rows(self._candidates(numbers), frame), self._plan.shape[1:])
+
+
+def frame_rows(rows: pd.DataFrame, frame: int) -> pd.DataFrame:
+    """One frame of a table that is in order of frame, found by bisection."""
+    frames = rows["frame"].to_numpy()
+    start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
+    return rows.iloc[start:stop]
+

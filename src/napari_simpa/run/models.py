@@ -7,11 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from napari_simpa import camera
 from napari_simpa.blocks import Model
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint, carry_on, part
-from napari_simpa.settings import Section, Settings
+from napari_simpa.settings import Measured, Section, Settings
 
 
 def build_model(settings: Settings) -> Model:
@@ -25,26 +24,34 @@ def _package(settings: Settings) -> Any:
 
 def measure(movie: Movie, settings: Settings, checkpoint: Checkpoint = carry_on) -> Settings:
     """Fill in `measured` from the whole movie, reusing each part whose inputs are unchanged."""
-    calibrating, learning = part(checkpoint, 0, 0.3), part(checkpoint, 0.3, 1)
-    settings = _refresh(
-        settings,
-        ("camera",),
-        [movie.fingerprint, settings.camera, _file_digest(settings.camera.maps)],
-        lambda: [camera.calibrate(movie, settings.camera, calibrating)],
-    )
-    source = [movie.fingerprint, settings.measured.camera]
     if settings.model == "window":
         return _refresh(
+            movie,
             settings,
             ("window",),
-            [*source, settings.window],
-            lambda: [_package(settings).learn(movie, settings, learning)],
+            [settings.window],
+            lambda: [_package(settings).learn(movie, settings, checkpoint)],
         )
+    settings = measure_camera(movie, settings, part(checkpoint, 0, 0.3))
     return _refresh(
+        movie,
         settings,
         ("psf", "emitter"),
-        [*source, settings.psf],
-        lambda: _package(settings).learn(movie, settings, learning),
+        [settings.measured.camera, settings.psf],
+        lambda: _package(settings).learn(movie, settings, part(checkpoint, 0.3, 1)),
+    )
+
+
+def measure_camera(movie: Movie, settings: Settings, checkpoint: Checkpoint = carry_on) -> Settings:
+    """The first step of `measure`. The window model works on raw counts and goes without it."""
+    from napari_simpa.camera import calibrate
+
+    return _refresh(
+        movie,
+        settings,
+        ("camera",),
+        [settings.camera, _file_digest(settings.camera.maps)],
+        lambda: [calibrate(movie, settings.camera, checkpoint)],
     )
 
 
@@ -62,11 +69,16 @@ def _file_digest(name: str | None) -> str | None:
 
 
 def _refresh(
-    settings: Settings, parts: tuple[str, ...], inputs: list[Any], learn: Callable[[], Any]
+    movie: Movie,
+    settings: Settings,
+    parts: tuple[str, ...],
+    inputs: list[Any],
+    learn: Callable[[], Any],
 ) -> Settings:
-    """Learn these parts of `measured`, unless they already came from these inputs."""
-    source = digest(inputs)
-    known = settings.measured
+    """Learn these parts of `measured`, unless they came from this movie and these inputs."""
+    source, known = digest([movie.fingerprint, *inputs]), settings.measured
+    if known.inputs.get("movie") != movie.fingerprint:
+        known = Measured(inputs={"movie": movie.fingerprint})
     if all(getattr(known, name) and known.inputs.get(name) == source for name in parts):
         return settings
     learned = dict(zip(parts, learn(), strict=True))

@@ -13,14 +13,13 @@ import pandas as pd
 
 from napari_simpa.analysis.drift import Drift, apply_drift
 from napari_simpa.analysis.filters import apply_filters
-from napari_simpa.blocks import MAPS, Box
+from napari_simpa.blocks import Box
 from napari_simpa.columns import COLUMNS
-from napari_simpa.errors import SimpaError
 from napari_simpa.io.files import reading
 from napari_simpa.io.store import Store, replace_file
 from napari_simpa.io.table import Table
 from napari_simpa.io.tables import read_table
-from napari_simpa.run.maps import Map
+from napari_simpa.run.maps import Map, Maps, frame_rows
 from napari_simpa.run.plan import Plan
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
@@ -70,11 +69,8 @@ class Results(ABC):
         return Table(self.localizations, self.shape, self.pixel_size_nm)
 
     def rows(self, frame: int) -> pd.DataFrame:
-        """One frame's localisations, found by bisection."""
-        rows = self.localizations
-        frames = rows["frame"].to_numpy()
-        start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
-        return rows.iloc[start:stop]
+        """One frame's localisations."""
+        return frame_rows(self.localizations, frame)
 
     def set_thresholds(self, thresholds: ThresholdSettings) -> None:
         self._change(thresholds=thresholds)
@@ -125,6 +121,7 @@ class Run(Results):
         self.shape = self.record.shape
         job = Box(*(range(*span) for span in self.record.job))
         self.plan = Plan(self.shape, job, self.record.tiling)
+        self._maps = Maps(self._store, self.plan)
         self._drift_path = self.path / "drift.parquet"
         stored = self._stored_drift()
         self.drift = None if stored is None else Drift.from_table(stored)
@@ -174,16 +171,14 @@ class Run(Results):
 
     @property
     def map_names(self) -> tuple[str, ...]:
-        return tuple(self._map_zooms())
+        return tuple(self._maps.zooms())
 
     def count_candidates(self) -> int:
         """How many are stored, found without loading them."""
         return sum(map(self._store.count_rows, self._store.finished_blocks()))
 
     def map(self, name: str) -> Map:
-        if name not in (zooms := self._map_zooms()):
-            raise SimpaError(f"This run has no map {name!r}, only {', '.join(zooms)}.")
-        return Map(name, zooms[name], self._store, self.plan)
+        return self._maps.open(name)
 
     def traces(self, frame: int) -> dict[str, np.ndarray]:
         """Each parameter's value by iteration, in the middle tile of those finished for a frame."""
@@ -194,14 +189,6 @@ class Run(Results):
         index = block.owned.frames.index(frame)
         stored = self._store.read_arrays(block.number, "traces/")
         return {name: chains[min(index, len(chains) - 1)] for name, chains in stored.items()}
-
-    def _map_zooms(self) -> dict[str, int]:
-        """How much finer than the movie each map is."""
-        zooms = dict.fromkeys(MAPS, 1)
-        if block := next((each for each in self.plan if self._store.has_block(each.number)), None):
-            images = self._store.read_arrays(block.number, "maps/0/")
-            zooms |= {name: len(image) // len(block.owned.rows) for name, image in images.items()}
-        return zooms
 
     def _change(self, **choices: Any) -> None:
         super()._change(**choices)

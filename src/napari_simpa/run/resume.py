@@ -48,12 +48,12 @@ def admit(store: Store, movie: Movie, settings: Settings) -> Settings:
         obstacle = "a run of another movie"
     elif changed:
         obstacle = f"a run with other settings ({', '.join(changed)})"
+    elif stored.record.version != __version__:
+        obstacle = f"a run by version {stored.record.version}"
     elif stored.record.settings_digest != _digest(stored.settings):
         obstacle = "a run whose settings.toml was edited after it began"
     elif stored.complete:
         raise AlreadyFinished(f"{store.folder} already holds this run, finished.")
-    elif stored.record.version != __version__:
-        obstacle = f"a run begun by version {stored.record.version}"
     else:
         return settings.model_copy(update={"measured": old})
     raise SimpaError(f"{store.folder} already holds {obstacle}; choose another folder.")

@@ -5,6 +5,7 @@ import tempfile
 import time
 import weakref
 from collections.abc import Generator, Iterator
+from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,16 @@ from pathlib import Path
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from napari_simpa.analysis.filters import apply_filters
 from napari_simpa.blocks import Model
 from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.io.store import Store
+from napari_simpa.progress import Checkpoint
 from napari_simpa.run.models import build_model, measure
 from napari_simpa.run.plan import job_box
 from napari_simpa.run.results import Run
 from napari_simpa.run.resume import admit, begin
-from napari_simpa.run.workers import PAUSE_AFTER_S, Task, Threads, Workers, sample_all
+from napari_simpa.run.workers import PAUSE_AFTER_S, TICK_S, Job, Task, Threads, Workers, sample_all
 from napari_simpa.settings import Settings
 
 
@@ -64,42 +67,45 @@ def run(
     source, store = as_movie(movie, settings.channel, settings.position), Store(Path(folder))
     job_box(source.shape, settings)  # Refuses frames or a region outside the movie, at once.
     settings = admit(store, source, settings)
-    measuring = Task(lambda checkpoint: measure(source, settings, checkpoint))
-    with closing(measuring.watch()) as fractions:
-        for fraction in fractions:
-            yield Progress("Measuring the movie", fraction)
-    settings = measuring.future.result()
-    starting = Task(lambda _: _start_workers(settings))
-    for _ in starting.watch():
-        yield Progress("Starting", 0)
-    model, workers = starting.future.result()
-    with closing(workers), store.locked():
-        result = begin(store, source, settings, model)
-        yield from _sample(source, workers, store, result)
+
+    def prepare(checkpoint: Checkpoint) -> tuple[Settings, Model]:
+        measured = measure(source, settings, checkpoint)
+        return measured, build_model(measured)
+
+    with closing(_workers(settings)) as workers:
+        with closing(Task(prepare)) as preparing:
+            while wait([preparing.future], TICK_S).not_done:
+                workers.slots()  # Raises early if the cluster cannot be reached.
+                yield Progress("Measuring the movie", preparing.fraction())
+        measured, model = preparing.future.result()
+        with store.locked():
+            result = begin(store, source, measured, model)
+            yield from _sample(Job(model, source, settings.seed), workers, store, result)
     yield Progress("Finished", 1, 0, result)
 
 
-def _start_workers(settings: Settings) -> tuple[Model, Workers]:
-    model = build_model(settings)
+def _workers(settings: Settings) -> Workers:
     if not settings.scheduler:
-        return model, Threads(model, settings.seed, settings.workers)
+        return Threads(settings.workers)
     from napari_simpa.run.cluster import Cluster  # Dask is slow to import.
 
-    return model, Cluster(model, settings.seed, settings.scheduler)
+    return Cluster(settings.scheduler)
 
 
-def _sample(movie: Movie, workers: Workers, store: Store, result: Run) -> Iterator[Progress]:
+def _sample(job: Job, workers: Workers, store: Store, result: Run) -> Iterator[Progress]:
     from napari_simpa.analysis.thresholds import select
 
     stored = set(store.finished_blocks())
     blocks = (block for block in result.plan if block.number not in stored)
     done, total = len(stored), len(result.plan)
     busy_s, last_tick = 0.0, time.monotonic()
-    with closing(sample_all(workers, movie, blocks)) as ticks:
+    with closing(sample_all(workers, job, blocks)) as ticks:
         for finished, under_way in ticks:
             rows = []
             for block, answer in finished:
                 store.write_block(block.number, answer)
+                # A filter on a column that the model lacks is refused now, not hours later.
+                apply_filters(answer.candidates.head(1), result.settings.filters)
                 rows.append(select(answer.candidates, result.settings.thresholds))
             done += len(finished)
             now = time.monotonic()
@@ -107,4 +113,5 @@ def _sample(movie: Movie, workers: Workers, store: Store, result: Run) -> Iterat
             gained = done + under_way - len(stored)
             left = busy_s / gained * (total - done - under_way) if gained else None
             new_rows = pd.concat(rows, ignore_index=True) if rows else None
-            yield Progress("Sampling", (done + under_way) / total, left, result, new_rows)
+            stage = "Sampling" if workers.slots() else "Waiting for the cluster's workers"
+            yield Progress(stage, (done + under_way) / total, left, result, new_rows)

@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -37,12 +36,6 @@ class Task:
         """Cancel without waiting, since a kernel that is being compiled has no checkpoint."""
         self._cancelled = True
 
-    def watch(self) -> Generator[float, None, None]:
-        """Yield the fraction done until the work ends."""
-        with closing(self):
-            while wait([self.future], TICK_S).not_done:
-                yield self.fraction()
-
     def _run(self, work: Callable[[Checkpoint], Any]) -> None:
         try:
             self.future.set_result(work(self._checkpoint))
@@ -65,45 +58,55 @@ def sample_block(
     return model.sample(pixels, block, np.random.default_rng([seed, block.number]), checkpoint)
 
 
+class Job(NamedTuple):
+    model: Model
+    movie: Movie
+    seed: int
+
+
 class Workers(Protocol):
     def slots(self) -> int:
-        """How many blocks to keep in flight."""
+        """How many blocks to keep in flight: none, while a cluster has no workers."""
 
-    def sample(self, movie: Movie, block: Block, checkpoint: Checkpoint) -> BlockResult: ...
+    def sample(self, job: Job, block: Block, checkpoint: Checkpoint) -> BlockResult: ...
 
     def close(self) -> None: ...
 
 
 class Threads:
-    def __init__(self, model: Model, seed: int, count: int | None) -> None:
-        self._model, self._seed = model, seed
+    def __init__(self, count: int | None) -> None:
         self._count = count or _usable_cores()
 
     def slots(self) -> int:
         return self._count
 
-    def sample(self, movie: Movie, block: Block, checkpoint: Checkpoint) -> BlockResult:
-        return sample_block(self._model, movie[block.read.slices], block, self._seed, checkpoint)
+    def sample(self, job: Job, block: Block, checkpoint: Checkpoint) -> BlockResult:
+        return sample_block(job.model, job.movie[block.read.slices], block, job.seed, checkpoint)
 
     def close(self) -> None:
         pass
 
 
 def sample_all(
-    workers: Workers, movie: Movie, blocks: Iterable[Block]
+    workers: Workers, job: Job, blocks: Iterable[Block]
 ) -> Generator[tuple[list[tuple[Block, BlockResult]], float], None, None]:
     """At every tick, yield the newly finished blocks and how much of those in flight is done."""
     waiting = iter(blocks)
+    upcoming = next(waiting, None)
     flying: dict[Block, Task] = {}
     finished: list[tuple[Block, BlockResult]] = []
     try:
         while True:
-            while len(flying) < workers.slots() and (block := next(waiting, None)):
-                flying[block] = Task(partial(workers.sample, movie, block))
+            while upcoming and len(flying) < workers.slots():
+                flying[upcoming] = Task(partial(workers.sample, job, upcoming))
+                upcoming = next(waiting, None)
             yield finished, sum(task.fraction() for task in flying.values())
-            if not flying:
+            if flying:
+                wait([task.future for task in flying.values()], TICK_S, FIRST_COMPLETED)
+            elif upcoming:
+                time.sleep(TICK_S)
+            else:
                 return
-            wait([task.future for task in flying.values()], TICK_S, FIRST_COMPLETED)
             done = [block for block, task in flying.items() if task.future.done()]
             finished = [(block, flying.pop(block).future.result()) for block in done]
     finally:
