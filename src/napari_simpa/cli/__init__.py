@@ -17,6 +17,7 @@ COMMANDS = [
     "info",
     "demo",
     "localize",
+    "drift",
     "export",
     "render",
 ]

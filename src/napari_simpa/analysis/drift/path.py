@@ -50,3 +50,12 @@ def apply_drift(rows: pd.DataFrame, drift: Drift | None) -> pd.DataFrame:
             shift = shift.groupby(rows["blink"].to_numpy()).transform("mean")
         moved[axis] = rows[axis] - shift
     return rows.assign(**moved)
+
+
+def nearest_knot(time: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    return np.rint(np.interp(time, knots, np.arange(len(knots)))).astype(np.int64)
+
+
+def along(path: np.ndarray, knots: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The path between its knots."""
+    return np.stack([np.interp(time, knots, axis) for axis in path.T], axis=1)
