@@ -126,6 +126,7 @@ class Spots(Section):
     shape: SpotShape
     slope: float
     width_px: float
+    noise_per_count: float  # the variance that a spot's own light adds
 
 
 class SharedParameters(Section):

@@ -1,0 +1,78 @@
+"""From one frame's maps to its rows: a row for each pixel that may hold a molecule."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from napari_simpa.settings.window import WindowPriors, WindowSettings
+from napari_simpa.window.patterns import realisations
+from napari_simpa.window.placing import HEIGHT, WIDTH, Shape, place
+
+LEAST_SCORE = 0.2
+_LEAST_PEAK = 0.03
+_DOUBLE_LEVEL = 0.5
+
+
+class Maps(NamedTuple):
+    """One frame's maps on the binned pixels, filtered by the field."""
+
+    average_field: np.ndarray
+    posterior: np.ndarray
+    double_event: np.ndarray
+    places: np.ndarray
+
+
+def spot_shape(priors: WindowPriors) -> Shape:
+    spots, hidden = priors.spots, priors.intensity * priors.d
+    if spots.shape == "simpa":
+        return Shape(
+            False, priors.intensity, spots.width_px, spots.slope * (1 - priors.d), hidden, 0.0
+        )
+    return Shape(True, priors.intensity - hidden, spots.width_px, 0.0, 0.0, spots.noise_per_count)
+
+
+def find(
+    maps: Maps, light: np.ndarray, variance: np.ndarray, priors: WindowPriors, typed: WindowSettings
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """The columns of the rows, their best known (x, y), and the image of the confirmed ones."""
+    score, binning, shape = maps.posterior, priors.binning, spot_shape(priors)
+    peaks = (score == ndimage.maximum_filter(score, 3)) & (score > _LEAST_PEAK)
+    chosen = peaks | (score > LEAST_SCORE)
+    doubled = (score > LEAST_SCORE) & (maps.double_event > _DOUBLE_LEVEL)
+    row, column = np.vstack([np.argwhere(chosen), np.argwhere(doubled)]).T
+    second = np.arange(len(row)) >= chosen.sum()
+    last = np.array(light.shape[::-1]) - 1
+    centres = np.minimum((np.column_stack([column, row]) + 0.5) * binning - 0.5, last)
+
+    # A real spot may outgrow 3x3 and then peaks off its centre in the map: the pixels know better.
+    brightness = ndimage.uniform_filter(light, 3 * binning)[tuple(centres.T[::-1].astype(int))]
+    order = np.lexsort((-(brightness if shape.gaussian else score[row, column]), second))
+    row, column, centres = row[order], column[order], centres[order]
+    placed = place(light, np.maximum(variance, (shape.height / 100) ** 2), centres, shape)
+    confirmed = placed.signal_to_noise > 0
+    best = np.clip(placed.spots[:, :HEIGHT], -0.499, last + 0.499)
+
+    position, uncertainty = centres, np.full(len(row), binning / np.sqrt(12))
+    if typed.scheme == "two_stage":
+        position, uncertainty = best, np.where(confirmed, placed.uncertainty, uncertainty)
+    elif typed.scheme == "localisation":
+        grid = 0.998 * binning * realisations(typed.grid_angles, typed.grid_radii)
+        shares = maps.places[row, column]
+        offsets = grid[shares.argmax(axis=1)]
+        scatter = np.sum(shares * np.mean((grid - offsets[:, None]) ** 2, axis=2), axis=1)
+        cell = binning / (2 * typed.grid_radii + 1)
+        position, uncertainty = centres + offsets, np.sqrt(scatter + cell**2 / 12)
+
+    field_sum = 25 * ndimage.uniform_filter(maps.average_field, 5, mode="constant")
+    columns = {
+        "x_px": position[:, 0],
+        "y_px": position[:, 1],
+        "uncertainty_px": uncertainty,
+        **({"sigma_px": placed.spots[:, WIDTH]} if shape.gaussian else {}),
+        "score": score[row, column],
+        "field_sum": np.rint(field_sum[row, column]),
+        "signal_to_noise": placed.signal_to_noise,
+    }
+    kept = confirmed | (columns["score"] > LEAST_SCORE)
+    return {name: values[kept] for name, values in columns.items()}, best[kept], placed.fitted

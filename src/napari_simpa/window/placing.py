@@ -1,0 +1,245 @@
+"""The second stage: check each candidate against the pixel values, and place it.
+
+Candidates are tried one at a time. Each is fitted by weighted least squares together with the
+nearest ones that were confirmed before it, and is confirmed if the fit improves enough. SiMPa
+spots keep their pixel and the common intensity. Gaussian spots have their own height and width.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_simpa.jit import kernel
+
+X, Y, HEIGHT, WIDTH = range(4)
+LEAST_SIGNAL_TO_NOISE = 4.0
+_MOST_RIVALS = 3
+_MISFIT = 0.08  # the share of a pixel's light that a wrong shape may leave
+
+
+class Shape(NamedTuple):
+    """A SiMPa spot is height * (1 - c * distance), and hides a background of `hidden`."""
+
+    gaussian: bool
+    height: float
+    width: float
+    c: float
+    hidden: float
+    noise_per_count: float
+
+
+class Placed(NamedTuple):
+    spots: np.ndarray  # [candidate, (x, y, height, width)]
+    uncertainty: np.ndarray
+    signal_to_noise: np.ndarray  # 0 unless confirmed
+    fitted: np.ndarray  # the confirmed spots' light above the background
+
+
+def place(light: np.ndarray, variance: np.ndarray, starts: np.ndarray, shape: Shape) -> Placed:
+    """Try the candidates at `starts` [candidate, (x, y)] in this order."""
+    spots = np.column_stack([starts, np.tile([shape.height, shape.width], (len(starts), 1))])
+    uncertainty, clarity, total = (
+        np.zeros(len(starts)),
+        np.zeros(len(starts)),
+        np.zeros(light.shape),
+    )
+    _confirm(light.astype(float), variance.astype(float), shape, spots, uncertainty, clarity, total)
+    return Placed(spots, uncertainty, clarity, total - shape.hidden * (total > 1e-6 * shape.height))
+
+
+@kernel
+def _reach(shape: Shape) -> int:
+    return int(3 * shape.width + 1.5) if shape.gaussian else 1
+
+
+@kernel
+def _value(
+    spots: np.ndarray, k: int, row: int, column: int, shape: Shape
+) -> tuple[float, float, float, float, float]:
+    """A spot's light at a pixel, and its derivatives by x, y, log height and log width."""
+    x, y, height, width = spots[k, X], spots[k, Y], spots[k, HEIGHT], spots[k, WIDTH]
+    dx, dy = column - x, row - y
+    if max(abs(dx), abs(dy)) > _reach(shape) + 0.5:
+        return 0.0, 0.0, 0.0, 0.0, 0.0
+    if shape.gaussian:
+        square = (dx * dx + dy * dy) / width**2
+        value = height * math.exp(-0.5 * square)
+        return value, value * dx / width**2, value * dy / width**2, value, value * square
+    dx, dy = dx - min(max(dx, -0.5), 0.5), dy - min(max(dy, -0.5), 0.5)
+    distance = math.sqrt(dx * dx + dy * dy)
+    slope = height * shape.c / max(distance, 1e-9)
+    return height * (1 - shape.c * distance), slope * dx, slope * dy, 0.0, 0.0
+
+
+@kernel
+def _paint(image: np.ndarray, spots: np.ndarray, count: int, sign: float, shape: Shape) -> None:
+    for k in range(count):
+        top, bottom, left, right = _box(spots, k, k + 1, image, shape)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                image[row, column] += sign * _value(spots, k, row, column, shape)[0]
+
+
+@kernel
+def _box(
+    spots: np.ndarray, first: int, stop: int, image: np.ndarray, shape: Shape
+) -> tuple[int, int, int, int]:
+    top, bottom, left, right, reach = image.shape[0], 0, image.shape[1], 0, _reach(shape)
+    for k in range(first, stop):
+        row, column = math.floor(spots[k, Y] + 0.5), math.floor(spots[k, X] + 0.5)
+        top, bottom = min(top, row - reach), max(bottom, row + reach + 1)
+        left, right = min(left, column - reach), max(right, column + reach + 1)
+    return max(top, 0), min(bottom, image.shape[0]), max(left, 0), min(right, image.shape[1])
+
+
+@kernel
+def _residual(light: float, total: float, shape: Shape) -> float:
+    return light - total + (shape.hidden if total > 1e-6 * shape.height else 0.0)
+
+
+@kernel
+def _invert(matrix: np.ndarray, size: int) -> None:
+    """Gauss-Jordan, in place, for a positive definite matrix."""
+    for k in range(size):
+        pivot, matrix[k, k] = 1 / matrix[k, k], 1.0
+        for j in range(size):
+            matrix[k, j] *= pivot
+        for i in range(size):
+            if i != k:
+                factor, matrix[i, k] = matrix[i, k], 0.0
+                for j in range(size):
+                    matrix[i, j] -= factor * matrix[k, j]
+
+
+@kernel
+def _fit(
+    light: np.ndarray, variance: np.ndarray, rest: np.ndarray, group: np.ndarray, shape: Shape
+) -> np.ndarray:
+    """Move a group of spots by Gauss-Newton steps. Returns their parameters' covariance."""
+    count, size, homes = len(group), 4 * len(group), group.copy()
+    matrix, pull, slopes = np.zeros((size, size)), np.zeros(size), np.zeros(size)
+    roam = 2.5 * shape.width if shape.gaussian else 0.499
+    for _ in range(20):
+        for i in range(size):
+            # Weak priors hold a spot near its start, and its width near the usual one.
+            prior = (1 / roam**2, 1 / roam**2, 1.0, 25.0)[i % 4]
+            pull[i] = -prior * math.log(group[i // 4, WIDTH] / shape.width) if i % 4 == WIDTH else 0
+            for j in range(size):
+                matrix[i, j] = prior if i == j else 0.0
+        top, bottom, left, right = _box(group, np.int64(0), count, light, shape)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                total = rest[row, column]
+                for k in range(count):
+                    terms = _value(group, k, row, column, shape)
+                    total += terms[0]
+                    for i in range(4):
+                        slopes[4 * k + i] = terms[1 + i]
+                weight = 1 / (variance[row, column] + shape.noise_per_count * total)
+                error = _residual(light[row, column], total, shape)
+                for i in range(size):
+                    if slopes[i]:
+                        pull[i] += weight * slopes[i] * error
+                        for j in range(size):
+                            matrix[i, j] += weight * slopes[i] * slopes[j]
+        _invert(matrix, size)
+        moved = 0.0
+        for i in range(size):
+            k, kind, step = i // 4, i % 4, 0.0
+            for j in range(size):
+                step += matrix[i, j] * pull[j]
+            old = group[k, kind]
+            if kind < HEIGHT:
+                home, step = (
+                    math.floor(homes[k, kind] + 0.5),
+                    min(max(step, -0.25 * roam), 0.25 * roam),
+                )
+                group[k, kind] = min(max(old + step, home - roam), home + roam)
+                moved = max(moved, abs(group[k, kind] - old))
+            else:
+                group[k, kind] = old * (1 + min(max(step, -0.3), 0.4))
+                moved = max(moved, abs(step))
+        if moved < 0.005:
+            break
+    return matrix
+
+
+@kernel
+def _plausible(group: np.ndarray, light: np.ndarray, shape: Shape) -> bool:
+    """Whether Gaussians are molecules, not a hot pixel, a glow, or one spot's core and halo."""
+    for k in range(len(group)):
+        inside = -1 < group[k, X] < light.shape[1] and -1 < group[k, Y] < light.shape[0]
+        if not (inside and 0.5 < group[k, WIDTH] / shape.width < 3):
+            return False
+        for other in range(k):
+            gap = math.hypot(group[k, X] - group[other, X], group[k, Y] - group[other, Y])
+            gap /= max(group[k, WIDTH], group[other, WIDTH])
+            unequal = abs(math.log(group[k, HEIGHT] / group[other, HEIGHT])) > math.log(6)
+            if gap < 1.3 or (gap < 3.5 and unequal):
+                return False
+    return True
+
+
+@kernel
+def _confirm(
+    light: np.ndarray,
+    variance: np.ndarray,
+    shape: Shape,
+    spots: np.ndarray,
+    uncertainty: np.ndarray,
+    clarity: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    members = np.zeros(1 + _MOST_RIVALS, np.int64)
+    before, after = np.zeros((len(members), 4)), np.zeros((len(members), 4))
+    near = 4.5 * shape.width if shape.gaussian else 3.5
+    for new in range(len(spots)):
+        count, passed = 0, -1.0
+        while count < _MOST_RIVALS:
+            nearest, least = -1, near**2
+            for other in range(new):
+                if clarity[other]:
+                    gap = (spots[other, X] - spots[new, X]) ** 2 + 1e-9 * other
+                    gap += (spots[other, Y] - spots[new, Y]) ** 2
+                    if passed < gap < least:
+                        nearest, least = other, gap
+            if nearest < 0:
+                break
+            members[count], count, passed = nearest, count + 1, least
+        members[count] = new
+        for k in range(count + 1):
+            for i in range(4):
+                before[k, i] = after[k, i] = spots[members[k], i]
+        if shape.gaussian:
+            row = min(int(spots[new, Y] + 0.5), light.shape[0] - 1)
+            column = min(int(spots[new, X] + 0.5), light.shape[1] - 1)
+            after[count, HEIGHT] = max(light[row, column] - total[row, column], 0.2 * shape.height)
+
+        _paint(total, before, count, -1.0, shape)
+        covariance = _fit(light, variance, total, after[: count + 1], shape)
+        gain = 0.0
+        top, bottom, left, right = _box(after, np.int64(0), count + 1, light, shape)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                without = with_it = total[row, column]
+                for k in range(count + 1):
+                    without += _value(before, k, row, column, shape)[0] if k < count else 0.0
+                    with_it += _value(after, k, row, column, shape)[0]
+                noise = variance[row, column]
+                if shape.gaussian:
+                    noise += shape.noise_per_count * without + (_MISFIT * without) ** 2
+                gain += _residual(light[row, column], without, shape) ** 2 / noise
+                gain -= _residual(light[row, column], with_it, shape) ** 2 / noise
+        if gain < LEAST_SIGNAL_TO_NOISE**2 or not (
+            not shape.gaussian or _plausible(after[: count + 1], light, shape)
+        ):
+            _paint(total, before, count, 1.0, shape)
+            continue
+        _paint(total, after, count + 1, 1.0, shape)
+        clarity[new] = math.sqrt(gain)
+        for k in range(count + 1):
+            spread = covariance[4 * k + X, 4 * k + X] + covariance[4 * k + Y, 4 * k + Y]
+            uncertainty[members[k]] = math.sqrt(spread / 2)
+            for i in range(4):
+                spots[members[k], i] = after[k, i]
