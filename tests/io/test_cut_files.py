@@ -1,6 +1,7 @@
 """A file cut at any byte gives true frames and says that others are missing, or is refused."""
 
 import os
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -71,6 +72,16 @@ def test_the_frames_before_the_cut_are_used(whole):
     counts = {frames_left(whole, length) for length in lengths}
     # tifffile puts an OME description last, so any cut loses the order of the channels.
     assert counts == ({0, 5} if whole[0] == "ome" else set(range(6)))
+
+
+@given(length=st.integers(0, 66))
+def test_a_description_cut_at_any_byte(tmp_path_factory, noise, length):
+    stack, path = noise(12, 5, 40), tmp_path_factory.mktemp("cut") / "a.raw"
+    stack.tofile(path)
+    info = "Byte Order: <\nData Type: uint16\nFrames: 12\nHeight: 5\nWidth: 40\n"
+    path.with_suffix(".yaml").write_text(info[:length])
+    with suppress(SimpaError):
+        np.testing.assert_array_equal(open_movie(path)[:], stack)
 
 
 @pytest.mark.skipif("SIMPA_EXHAUSTIVE" not in os.environ, reason="slow; set SIMPA_EXHAUSTIVE=1")

@@ -82,8 +82,10 @@ def test_a_missing_library_is_named(tmp_path, monkeypatch, name, module, extra):
 def test_real_nd2(shared):
     nd2 = pytest.importorskip("nd2")
     path = shared / "data/formats/nd2/cluster.nd2"
-    movie = open_movie(path, "FM 4-64/2% CHAPS", "z4")
-    np.testing.assert_array_equal(movie[:, 5:, 7:], nd2.imread(path)[:, 3, 1, 5:, 7:])
+    stack = nd2.imread(path)
+    for z in range(10):  # Some of these frames are all zeros.
+        movie = open_movie(path, "FM 4-64/2% CHAPS", f"z{z + 1}")
+        np.testing.assert_array_equal(movie[:, 5:, 7:], stack[:, z, 1, 5:, 7:])
     assert movie.metadata.pixel_size_nm == pytest.approx(167.809)
 
 
@@ -93,6 +95,22 @@ def test_real_czi(shared):
     with czi.open_czi(str(path)) as file:
         expected = [file.read(plane={"T": t, "C": 1, "Z": 3})[..., 0] for t in range(3)]
     np.testing.assert_array_equal(open_movie(path, "LED470", "z4")[:], expected)
+
+
+@pytest.mark.parametrize(("pattern", "library"), [("czi/*", "pylibCZIrw"), ("nd2/*", "nd2")])
+def test_real_vendor_files_cut_short(shared, tmp_path, pattern, library):
+    pytest.importorskip(library)
+    source = next(shared.glob(f"data/formats/{pattern}"))
+    whole, content = open_movies(source)[0][:], source.read_bytes()
+    for length in np.random.default_rng(0).integers(len(content), size=20):
+        (path := tmp_path / f"{length}{source.suffix}").write_bytes(content[:length])
+        try:
+            movie = open_movies(path)[0]
+        except SimpaError:
+            continue
+        if (movie.channel, movie.position) == (movie.channels[0], "z1"):
+            np.testing.assert_array_equal(movie[:], whole[: len(movie)])
+            assert len(movie) == len(whole) or movie.notes
 
 
 def test_real_tiffs_agree_with_tifffile(shared):

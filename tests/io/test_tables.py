@@ -83,8 +83,8 @@ def test_rows_that_picasso_will_skip_are_counted(tmp_path):
 )
 def test_a_spreadsheets_copy_reads_the_same(tmp_path, text):
     rows = read_text(tmp_path, text).rows
-    assert list(rows) == ["frame", "x_px", "y_px", "photons", "uncertainty_px"]
-    np.testing.assert_allclose(rows, [[0, 0, 12.005, 900.25, 0.1], [2, 2.00125, 1, 1200.5, 0.2]])
+    assert list(rows) == ["frame", "x_px", "y_px", "uncertainty_px", "photons"]
+    np.testing.assert_allclose(rows, [[0, 0, 12.005, 0.1, 900.25], [2, 2.00125, 1, 0.2, 1200.5]])
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,8 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path, text):
         ('frame,x [nm],y [nm]\n1,"1,250",7\n', "decimals or thousands"),
         (CLEAN.replace("150.0", "1-Mar"), "Line 3 .*'1-Mar'"),
         (CLEAN.replace("150.0", ""), r"Line 3 .* no number under 'y \[nm\]'"),
+        (CLEAN + "Total,4,300.1,1400.5,2100.75,30\n", "Line 4 .*'Total'"),
+        (CLEAN + ",4,300.1,1400.5,2100.75,30\n", "Line 4 .* no number"),
         (CLEAN[:-12], "Line 3 .* cut short"),
         (CLEAN.replace(" [nm]", ""), "no known unit"),
         (CLEAN.replace('"id"', "x [px]"), "2 columns"),

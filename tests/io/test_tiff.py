@@ -1,4 +1,5 @@
 import struct
+import sys
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import tifffile
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io import open_movie, open_movies
+from napari_simpa.io.movie import Metadata
 
 FORMS = {
     "plain": {"metadata": None},
@@ -47,12 +49,20 @@ def test_appended_series_are_one_movie(tmp_path, noise, write_pages, name, shape
     np.testing.assert_array_equal(open_movie(path)[:], stack.reshape(-1, 8, 9))
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("frames", [1, 2, 3, 4])
+def test_a_short_stack_saved_from_numpy(tmp_path, noise, frames):
+    tifffile.imwrite(path := tmp_path / "a.tif", stack := noise(frames, 8, 9))
+    np.testing.assert_array_equal(open_movie(path)[:], stack)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the file would not be sparse")
 def test_imagej_beyond_four_gigabytes(tmp_path, noise):
     frames, frame = 9000, noise(512, 512)
     description = f"ImageJ=1.54f\nimages={frames}\nslices={frames}\n"
     path = tmp_path / "long.tif"
     tifffile.imwrite(path, frame, byteorder=">", description=description, metadata=None)
-    with path.open("r+b") as file:  # Sparse, where the file system allows it.
+    with path.open("r+b") as file:
         file.seek((frames - 2) * frame.nbytes, 2)
         file.write(frame[::-1].astype(">u2").tobytes())
     movie = open_movie(path)
@@ -145,6 +155,15 @@ def test_ome_in_several_files_with_one_missing(tmp_path, noise):
         movie = open_movie(path)
         np.testing.assert_array_equal(movie[:], stack[[0, 2]].reshape(-1, 8, 9))
         assert "p1.ome.tif" in movie.notes[0] and "5 to 9" in movie.notes[1]
+
+
+@pytest.mark.parametrize("info", ['{"Core-Camera": "A", "PixelSizeUm": 0.5}', '{"Core-Camera"'])
+def test_a_calibration_made_in_imagej_comes_first(tmp_path, noise, info):
+    about = {"unit": "um", "finterval": 0.05, "Info": info}
+    tifffile.imwrite(
+        tmp_path / "a.tif", noise(8, 9), imagej=True, resolution=(8, 8), metadata=about
+    )
+    assert open_movie(tmp_path / "a.tif").metadata == Metadata(125, 0.05)
 
 
 @pytest.mark.parametrize(

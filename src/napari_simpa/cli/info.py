@@ -26,11 +26,9 @@ def info(
     shown = select(open_movies(movie), channel, position)[0]
     stated = asdict(shown.metadata)
     if as_json:
-        names = {
-            key: getattr(shown, key) for key in ("channel", "position", "channels", "positions")
-        }
-        about = {"shape": shown.shape, "dtype": shown.dtype.name, **stated, **names}
-        typer.echo(json.dumps(about | {"notes": shown.notes}))
+        about = {"shape": shown.shape, "dtype": shown.dtype.name, **stated}
+        keys = "channel", "position", "channels", "positions", "notes"
+        typer.echo(json.dumps(about | {key: getattr(shown, key) for key in keys}))
     else:
         frames, rows, columns = shown.shape
         typer.echo(f"Frames: {frames:,} of {rows} rows and {columns} columns, {shown.dtype.name}")

@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from dataclasses import replace
 from math import isclose, isfinite
 from typing import Any
 
@@ -36,10 +38,8 @@ def seconds(value: Any, unit: Any) -> float | None:
 
 
 def tiff_metadata(tiff: TiffFile) -> Metadata:
-    """From ImageJ's or MetaMorph's description, or else the resolution tags."""
+    """From ImageJ's or MetaMorph's description, the resolution tags, or Micro-Manager's."""
     page = tiff.pages.first
-    if tags := micromanager_tags(page):
-        return micromanager_metadata(tags, tags)
     width, height = (1 / r if r else 0 for r in page.resolution)
     if (imagej := tiff.imagej_metadata) and "unit" in imagej:
         unit = imagej["unit"] if imagej.get("yunit", imagej["unit"]) == imagej["unit"] else None
@@ -55,15 +55,18 @@ def tiff_metadata(tiff: TiffFile) -> Metadata:
         size = pixel_size_nm(x, unit, y)
     else:  # Scanners and camera chips have pixels of 5 µm and more.
         size = pixel_size_nm(width, getattr(page.resolutionunit, "name", None), height, most=2e3)
-    imagej = imagej or {}
-    return Metadata(size, seconds(imagej.get("finterval"), imagej.get("tunit", "s")))
+    imagej, tags = imagej or {}, micromanager_tags(page)
+    recorded = micromanager_metadata(tags, tags)
+    interval = seconds(imagej.get("finterval"), imagej.get("tunit", "s"))
+    return replace(recorded, pixel_size_nm=size or recorded.pixel_size_nm, frame_time_s=interval)
 
 
 def micromanager_tags(page: TiffPage) -> dict[str, Any]:
     """What Micro-Manager recorded with this image. Version 1.4 puts it in ImageJ's Info."""
     tags = page.tags.valueof("MicroManagerMetadata")
     if tags is None and '"Core-Camera"' in (info := _imagej_info(page)):
-        tags = json.loads(info, strict=False) if info.startswith("{") else None
+        with suppress(ValueError):
+            tags = json.loads(info, strict=False)
     return tags if isinstance(tags, dict) else {}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import pixel_size_nm, seconds
 from napari_simpa.io.movie import COLOUR, Metadata
-from napari_simpa.io.planes import TIME, Layout, Recording, numbered, regular
+from napari_simpa.io.planes import CHANNEL, TIME, Layout, Recording, Z, numbered, regular
 
 _CZI_TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 
@@ -36,15 +36,22 @@ class Nd2Planes:
     def layout(self, address: int) -> Layout:
         return self._layout
 
+    def stored(self) -> np.ndarray:
+        """Each plane's address, or -1 where the library would make up zeros.
+
+        Only its private index tells those from frames that really are dark.
+        """
+        starts, length = self._file._rdr._frame_offsets, self.path.stat().st_size
+        addresses = numbered(self.path, self._file.attributes.sequenceCount * self._channels)
+        present = [frame for frame, start in starts.items() if start < length]
+        return np.where(np.isin(addresses // self._channels, present), addresses, -1)
+
     def read(self, addresses: list[int], top: int, left: int, out: np.ndarray) -> None:
         tile = slice(top, top + out.shape[1]), slice(left, left + out.shape[2])
         with self._lock, self._file as file:
             for i, address in enumerate(addresses):
                 frame, channel = divmod(address, self._channels)
                 out[i] = file.read_frame(frame).reshape(-1, *self._layout[0])[(channel, *tile)]
-                # The library fills a lost frame with zeros.
-                if not out[i].any() and not file.read_frame(frame).any():
-                    raise SimpaError(f"{self.path.name} has lost its image number {frame}.")
 
 
 def read_nd2(path: Path) -> Recording:
@@ -63,9 +70,10 @@ def read_nd2(path: Path) -> Recording:
             start, stop = (file.frame_metadata(i).channels[0].time for i in (0, last))
             interval = seconds((stop.relativeTimeMs - start.relativeTimeMs) / steps, "ms")
         stage = [loop.parameters.points for loop in file.experiment if loop.type == "XYPosLoop"]
+        source = Nd2Planes(path, file)
         return regular(
-            Nd2Planes(path, file),
-            numbered(path, count * file.sizes.get("C", 1)),
+            source,
+            source.stored(),
             axes,
             channels=[each.channel.name for each in channels],
             positions=[point.name for points in stage for point in points],
@@ -101,6 +109,19 @@ class CziPlanes:
             with self._lock:
                 tile[:] = self._file.read(box, plane, where.get("S"))[..., 0]
 
+    def stored(self) -> np.ndarray:
+        """Marks the planes that lie before the place where the file is cut, if it is."""
+        addresses = range(len(self.blocks))
+        whole = not addresses or self._is_readable(addresses[-1])
+        return np.array([whole or self._is_readable(address) for address in addresses], bool)
+
+    def _is_readable(self, address: int) -> bool:
+        try:
+            self.read([address], 0, 0, np.empty((1, 1, 1), self.layout(address)[1]))
+        except RuntimeError:
+            return False
+        return True
+
 
 def read_czi(path: Path) -> Recording:
     """Scenes, mosaic tiles and any further axes are positions."""
@@ -117,10 +138,11 @@ def read_czi(path: Path) -> Recording:
     interval = _branch(axes, "T", "Positions", "Interval", "Increment")
     if len(times) > 1:
         interval = (float(times[-1]) - float(times[0])) / (len(times) - 1)
+    planes = np.array(rows, np.int64).reshape(-1, 6)
     return Recording(
         [source],
-        np.array(rows, np.int64).reshape(-1, 6),
-        {TIME: int(_branch(about, "Information", "Image", "SizeT") or 1)},
+        planes[source.stored()],
+        {axis: int(planes[:, axis].max(initial=0)) + 1 for axis in (CHANNEL, Z, TIME)},
         [channel.get("@Name") for channel in _each(axes, "Channels", "Channel")],
         [scene.get("@Name") for scene in _each(axes, "S", "Scenes", "Scene")],
         Metadata(pixel_size_nm(metres.get("X"), "m", metres.get("Y")), seconds(interval, "s")),

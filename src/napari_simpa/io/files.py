@@ -45,9 +45,17 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise SimpaError(f"{error.filename or path} cannot be read: {_cause(error)}.") from error
     except Exception as error:
-        raise SimpaError(
-            f"{path.name} is cut short, damaged or not {kind} ({_cause(error)})."
-        ) from error
+        detail = f" ({_cause(error)})" if len(_cause(error)) < 80 else ""  # Else it dumps bytes.
+        raise SimpaError(f"{path.name} is cut short, damaged or not {kind}{detail}.") from error
+
+
+def unfinished_line(path: Path) -> tuple[str, ...]:
+    """A note if a text file's last number may have lost digits."""
+    with path.open("rb") as file:
+        file.seek(-1, 2)
+        if file.read() in b"\r\n":
+            return ()
+    return (f"{path.name} ends without a line break; check that it was not cut short.",)
 
 
 def natural(name: str) -> list[str | int]:

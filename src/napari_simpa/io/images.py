@@ -90,7 +90,7 @@ def _write_png(rgb: np.ndarray, path: Path, pixel_size_nm: float | None, pixel_p
     label = f"{length:g} px"
     if pixel_size_nm:
         label = f"{length:g} nm" if length < 1000 else f"{length / 1000:g} µm"
-    em = max(12, min(width, height) // 28)
+    em = max(16, min(width, height) // 26)
     right, bottom = width - min(em, width // 8), height - min(em, height // 8)
     left, top = right - max(1, round(length / pixel)), bottom - em // 3
     draw = ImageDraw.Draw(picture)

@@ -31,14 +31,14 @@ class ZarrPlanes:
         out[:] = planes[np.unique(addresses, return_inverse=True)[1]]
 
     def written(self) -> np.ndarray:
-        """Each plane's address, or -1 where no chunk is stored and zarr would make up zeros."""
+        """Each plane's address, or -1 where a chunk is not stored and zarr would make up zeros."""
         array, addresses = self._array, numbered(self.path, prod(self._array.shape[:-2]))
         chunk = array.shards or array.chunks
         grid = [-(-size // side) for size, side in zip(array.shape, chunk, strict=True)]
         stored, key = np.zeros(grid[:-2], bool), array.metadata.encode_chunk_key
         for outer in np.ndindex(stored.shape):
             inner = product(*map(range, grid[-2:]))
-            stored[outer] = any((self.path / key((*outer, *yx))).exists() for yx in inner)
+            stored[outer] = all((self.path / key((*outer, *yx))).exists() for yx in inner)
         owner = tuple(s // side for s, side in zip(self._steps(addresses), chunk, strict=False))
         return np.where(stored[owner], addresses, -1)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from secrets import token_hex
 from typing import Any, Protocol
@@ -58,8 +59,8 @@ class Frames:
         planes = self._planes[frames]
         (top, height), (left, width) = _span(rows), _span(columns)
         out = np.empty((len(planes), height, width), self.dtype)
-        starts = np.flatnonzero(np.diff(planes[:, SOURCE], prepend=-1)) if out.size else []
-        for start, stop in zip(starts, [*starts[1:], len(out)], strict=False):
+        edges = np.flatnonzero(np.diff(planes[:, SOURCE], prepend=-1, append=-1))
+        for start, stop in pairwise(edges if out.size else ()):
             source = self._sources[planes[start, SOURCE]]
             addresses = planes[start:stop, ADDRESS].tolist()
             with reading(source.path, "the file that was opened"):

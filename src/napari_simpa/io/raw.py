@@ -88,8 +88,8 @@ def _read(source: RawPlanes, declared: int, metadata: Metadata) -> Recording:
     name = source.path.name
     check_layout(name, (1, *source.shape), source.dtype)
     whole, rest = divmod(source.path.stat().st_size, source.plane_bytes)
-    if whole >= declared and rest:
-        raise SimpaError(f"{name} is longer than its description says, and not by whole frames.")
+    if (whole >= declared and rest) or whole >= 2 * declared:
+        raise SimpaError(f"{name} is longer than the frames that its description gives.")
     notes = [f"{name} holds {whole:,} frames, though its description says {declared:,}."]
     axes = [("T", max(whole, declared))]
     addresses = source.block(0, whole)

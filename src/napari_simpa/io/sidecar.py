@@ -17,9 +17,14 @@ def beside(path: Path, ending: str) -> Path | None:
     return next((p for p in path.parent.iterdir() if p.name.lower() == wanted.name.lower()), None)
 
 
-def read_sidecar(path: Path, ending: str) -> str:
+def sidecar_of(path: Path, ending: str) -> Path:
     if (sidecar := beside(path, ending)) is None:
         raise SimpaError(f"{path.name} needs {path.stem}{ending} beside it, which is missing.")
+    return sidecar
+
+
+def read_sidecar(path: Path, ending: str) -> str:
+    sidecar = sidecar_of(path, ending)
     if sidecar.stat().st_size > MAX_BYTES:
         raise SimpaError(f"{sidecar.name} is larger than the limit of {MAX_BYTES // 2**20} MB.")
     return sidecar.read_text("utf-8-sig", "replace")

@@ -81,7 +81,7 @@ def _read_cells(path: Path, header: Header) -> pa.Table:
 
     try:
         return pyarrow.csv.read_csv(
-            pa.input_stream(path, compression=None),
+            path,
             pyarrow.csv.ReadOptions(skip_rows=header.line, column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=header.delimiter,
@@ -124,9 +124,3 @@ def _check_decimal_commas(
             f"{path.name} has numbers such as {values[0].as_py()[:40]!r}, whose comma may mark "
             "decimals or thousands; save it with one decimal mark and no thousands separators."
         )
-
-
-def ends_in_mid_line(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(-1, 2)
-        return file.read() not in b"\r\n"

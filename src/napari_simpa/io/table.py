@@ -50,7 +50,7 @@ def check_length(path: Path, rows: int) -> None:
 
 
 def conform(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
-    """Check the rows read from a file, and give the known columns their types."""
+    """Check the rows read from a file, and give the known columns their types and order."""
     for name in ("frame", "x_px", "y_px"):
         if name not in rows:
             raise SimpaError(f"{path.name} has no {name} column, so it is no localisation table.")
@@ -61,7 +61,7 @@ def conform(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
                 f"Row {valid.argmin() + 1} of {path.name} has {name} = "
                 f"{rows[name].iloc[valid.argmin()]}, outside the limits {lowest:,} to {limit:,}."
             )
-    types = {name: COLUMNS[name].dtype for name in rows if name in COLUMNS}
+    types = {name: COLUMNS[name].dtype for name in COLUMNS if name in rows}
     for name, dtype in types.items():
         counts = np.dtype(dtype).kind != "f" and rows[name].dtype.kind == "f"
         if counts and not (whole := rows[name] % 1 == 0).all():
@@ -69,7 +69,7 @@ def conform(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
                 f"Row {whole.argmin() + 1} of {path.name} has {name} = "
                 f"{rows[name].iloc[whole.argmin()]}, which is not a whole number."
             )
-    return rows.astype(types)
+    return rows[list(dict.fromkeys([*types, *rows]))].astype(types)
 
 
 def enclosing_shape(rows: pd.DataFrame) -> tuple[int, int, int]:

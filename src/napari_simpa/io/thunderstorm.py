@@ -15,9 +15,9 @@ import pyarrow.csv
 
 from napari_simpa.columns import COLUMNS
 from napari_simpa.errors import SimpaError
-from napari_simpa.io.files import write_new
+from napari_simpa.io.files import unfinished_line, write_new
 from napari_simpa.io.sidecar import beside, read_sidecar
-from napari_simpa.io.spreadsheet import Header, ends_in_mid_line, find_header, read_numbers
+from napari_simpa.io.spreadsheet import Header, find_header, read_numbers
 from napari_simpa.io.table import NOMINAL_PIXEL_NM, Table, conform, enclosing_shape
 
 # In ThunderSTORM's order. Our other columns follow under their own names.
@@ -33,6 +33,8 @@ NAMES = {
 }
 IN_PHOTONS = {"photons", "background", "background_sd"}
 POSITIONS = {"x_px", "y_px", "frame_x_px", "frame_y_px"}
+# A row that lacks one of these is no localisation, but a total or the like.
+ESSENTIAL = {"id", "frame", "x_px", "y_px"}
 NM_PER_UNIT = {"nm": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3}
 _OURS = (
     {name.removesuffix("_px"): name for name in COLUMNS}
@@ -76,7 +78,8 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
     name, count = Counter(parsed[title][0] for title in header.names if title).most_common(1)[0]
     if count > 1:
         raise SimpaError(f"{path.name} has {count} columns for '{name}'; keep one of them.")
-    cells = read_numbers(path, header, {t for t, (name, _) in parsed.items() if name in COLUMNS})
+    known = {title for title, (name, _) in parsed.items() if name in {*COLUMNS, "id"}}
+    cells = read_numbers(path, header, known)
     units = dict(parsed.values())
     pixel_size_nm = pixel_size_nm or _recorded_pixel_size(path)
     nominal = not pixel_size_nm and units["x_px"] in NM_PER_UNIT
@@ -84,13 +87,13 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
     columns = {}
     for title, (name, unit) in parsed.items():
         values = cells.get(title, pd.Series(np.nan, cells.index))
-        if name in ("frame", "x_px", "y_px") and values.isna().any():
+        if name in ESSENTIAL and values.isna().any():
             line = values.isna().idxmax()
             raise SimpaError(f"Line {line} of {path.name} has no number under '{title}'.")
-        if name.endswith("_px") and unit != "ours":
+        if name in COLUMNS and name.endswith("_px") and unit != "ours":
             values = values * _pixels_per(unit, pixel_size_nm, f"'{title}' in {path.name}")
             values = values - 0.5 * (name in POSITIONS)
-        if name != "id" and (title in cells or name in ("frame", "x_px", "y_px")):
+        if name != "id" and (title in cells or name in ESSENTIAL):
             columns[name] = values
     rows, notes = pd.DataFrame(columns).reset_index(drop=True), []
     if "frame" not in rows:
@@ -101,8 +104,7 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
             notes.append(f"{path.name} has a frame 0, so its frames are taken to count from 0.")
         else:
             rows["frame"] -= 1
-    if ends_in_mid_line(path):
-        notes.append(f"{path.name} ends without a line break; check that it was not cut short.")
+    notes += unfinished_line(path)
     rows = conform(path, rows)
     return Table(rows, enclosing_shape(rows), pixel_size_nm, nominal, tuple(notes))
 

@@ -10,7 +10,8 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import tiff_metadata
 from napari_simpa.io.ome import read_ome
 from napari_simpa.io.planes import Axes, Recording, regular
-from napari_simpa.io.tiff_pages import TiffPages
+from napari_simpa.io.raw import RawPlanes
+from napari_simpa.io.tiff_pages import TiffPages, stored_type
 
 SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".stk")
 
@@ -26,6 +27,12 @@ def read_tiff(path: Path) -> Recording:
         if tiff.is_ome and (recording := read_ome(pages, tiff.pages.first.description)):
             return recording
         axes, metadata = _declared_axes(tiff), tiff_metadata(tiff)
+        page = tiff.pages.first
+    if _is_short_stack(page, axes):
+        raw = RawPlanes(path, page.shape[1:], stored_type(page))
+        note = f"The {page.shape[0]} colour planes of {path.name} are taken to be frames."
+        addresses = raw.block(page.dataoffsets[0], page.shape[0])
+        return regular(raw, addresses, [("T", page.shape[0])], metadata=metadata, notes=[note])
     declared = prod(size for _, size in axes)
     source, addresses, whole = pages.planes(declared)
     notes = []
@@ -40,6 +47,12 @@ def read_tiff(path: Path) -> Recording:
     if not whole and len(addresses) >= declared:
         notes.append(f"{path.name} is cut short: frames from {len(addresses)} on are missing.")
     return regular(source, addresses, axes, metadata=metadata, notes=notes)
+
+
+def _is_short_stack(page: TiffPage, axes: Axes) -> bool:
+    """Unless told otherwise, tifffile saves three or four frames as the planes of one picture."""
+    planar = page.axes == "SYX" and page.bitspersample > 8 and page.is_final
+    return planar and axes == [("Q", page.shape[0])]
 
 
 def stk_planes(page: TiffPage) -> int:
@@ -59,7 +72,7 @@ def _declared_axes(tiff: TiffFile) -> Axes:
         while len(axes) > 2 and axes[-1][1] == 1:
             axes.pop()
         # Another program may have kept the description of a picture that it changed.
-        return axes[:-2] if tuple(size for _, size in axes[-2:]) == page.shape else []
+        return axes[:-2] if tuple(size for _, size in axes[-2:]) == page.shape[-2:] else []
     if imagej := tiff.imagej_metadata:
         keys = {"T": "frames", "Z": "slices", "C": "channels"}
         axes = [(a, int(imagej.get(keys[a], 1))) for a in imagej.get("order", "czt").upper()[::-1]]

@@ -67,7 +67,7 @@ class TiffPages:
                     raise SimpaError(f"{self.path.name} has a frame whose pixels are missing.")
                 if page.is_final:
                     start = page.dataoffsets[0]
-                    read_tile(file, start, page.imagewidth, _stored(page), top, left, tile)
+                    read_tile(file, start, page.imagewidth, stored_type(page), top, left, tile)
                 else:
                     _decode_tile(file, page, top, left, tile)
 
@@ -110,7 +110,7 @@ class TiffPages:
         addresses, end = self.directories()
         count = self.complete(addresses)
         if count and len(addresses) <= declared and (first := self.page(addresses[0])).is_final:
-            raw = RawPlanes(self.path, self.layout(first.offset)[0], _stored(first))
+            raw = RawPlanes(self.path, self.layout(first.offset)[0], stored_type(first))
             start, size = first.dataoffsets[0], raw.plane_bytes
             in_line = self.page(addresses[count - 1]).dataoffsets[0] == start + (count - 1) * size
             if in_line and not any(start < a < start + declared * size for a in [*addresses, end]):
@@ -161,7 +161,7 @@ def _parse_page(source: TiffPages, address: int) -> TiffPage:
         return TiffPage(tiff, index=1)
 
 
-def _stored(page: TiffPage) -> np.dtype:
+def stored_type(page: TiffPage) -> np.dtype:
     return cast(np.dtype, page.dtype).newbyteorder(page.parent.byteorder)
 
 
