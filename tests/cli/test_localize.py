@@ -47,7 +47,7 @@ def assert_one_sentence(done, cause, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (None, "does not exist"),
+        (None, "No such file"),
         (b"a letter", "TIFF"),
         (b"II*\0\x08\0\0\0\x0e\0", "cut short"),
         (np.arange(768, dtype="u1").reshape(16, 16, 3), "RGB"),

@@ -1,0 +1,88 @@
+"""Peak memory and time of `simpa localize`, as movies grow and with one or two workers.
+
+    python benchmarks/scale.py [--shrink 10] [--effort fast]
+
+Each run is a process of its own that reuses its movie's calibration. Its time includes start-up.
+The movies repeat one simulated clip, and need about 3 GB of temporary space. Linux and macOS.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from napari_simpa import Settings, open_movie, open_run
+from napari_simpa.run import measure, warm_up
+from napari_simpa.settings.file import save
+from napari_simpa.simulate.blinking import Scene, simulate
+
+# frames, side in pixels, workers
+CASES = [(2000, 256, 1), (2000, 256, 2), (6000, 256, 2), (20_000, 256, 2), (200, 2048, 2)]
+
+# Run from a small process, because a child's peak memory starts from that of its parent.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def write_movie(path, clip, frames, side):
+    repeats = (side // clip.shape[1],) * 2
+    pages = (np.tile(clip[frame % len(clip)], repeats) for frame in range(frames))
+    tifffile.imwrite(path, pages, shape=(frames, side, side), dtype=clip.dtype, bigtiff=True)
+
+
+def localize(movie, settings, folder, workers):
+    """Seconds and peak bytes."""
+    command = [sys.executable, "-m", "napari_simpa", "localize", movie, "-o", folder]
+    command += ["--settings", settings, "--workers", str(workers)]
+    start = time.perf_counter()
+    peak = int(subprocess.check_output([sys.executable, "-c", METER, *command]))
+    return time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--shrink", type=int, default=1, help="divide the frame counts by this")
+    parser.add_argument("--effort", default="fast")
+    options = parser.parse_args()
+    warm_up("emitter")
+    clip = simulate(Scene(shape=(500 // options.shrink, 256, 256), density=0.3))[0]
+    print(f"effort {options.effort}, {os.cpu_count()} cores\n")
+    print(
+        "| movie | workers | measuring, s | run, s | Mpx/s | peak, MB | rows | run / movie size |"
+    )
+    print("| --- " * 8 + "|")
+    seconds, tables = [], []
+    for frames, side, workers in CASES:
+        frames //= options.shrink
+        with tempfile.TemporaryDirectory() as name:
+            movie, settings, run = (Path(name, each) for each in ("m.tif", "s.toml", "run"))
+            write_movie(movie, clip, frames, side)
+            start = time.perf_counter()
+            save(measure(open_movie(movie), Settings(effort=options.effort)), settings)
+            measuring = time.perf_counter() - start
+            elapsed, peak = localize(movie, settings, run, workers)
+            size = sum(path.stat().st_size for path in run.rglob("*")) / movie.stat().st_size
+            print(
+                f"| {frames:,} x {side}x{side} | {workers} | {measuring:.1f} | {elapsed:.1f} "
+                f"| {frames * side**2 / elapsed / 1e6:.1f} | {peak / 1e6:.0f} "
+                f"| {open_run(run).count_candidates():,} | {size:.1%} |",
+                flush=True,
+            )
+            if len(tables) < 2:
+                seconds.append(elapsed)
+                tables.append(open_run(run).candidates)
+    same = "identical" if tables[0].equals(tables[1]) else "DIFFERENT"
+    print(f"\nTwo workers are {seconds[0] / seconds[1]:.2f} times as fast as one; tables {same}.")
+
+
+if __name__ == "__main__":
+    main()
