@@ -4,18 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from napari_simpa.camera import calibrate
     from napari_simpa.errors import SimpaError
     from napari_simpa.io import open_movie
     from napari_simpa.run import Run, localize, open_run
     from napari_simpa.settings import Settings
 
-__all__ = ["Run", "Settings", "SimpaError", "localize", "open_movie", "open_run"]
+__all__ = ["Run", "Settings", "SimpaError", "calibrate", "localize", "open_movie", "open_run"]
 __version__ = "0.1.0"
 
 _HOMES = {
     "Run": "run",
     "Settings": "settings",
     "SimpaError": "errors",
+    "calibrate": "camera",
     "localize": "run",
     "open_movie": "io",
     "open_run": "run",

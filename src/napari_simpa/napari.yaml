@@ -6,6 +6,9 @@ contributions:
     - id: napari-simpa.workbench
       title: Open the SiMPa workbench
       python_name: napari_simpa.gui.workbench:Workbench
+    - id: napari-simpa.camera
+      title: Measure the camera
+      python_name: napari_simpa.gui.workbench:CameraDock
     - id: napari-simpa.priors
       title: Measure and edit the priors
       python_name: napari_simpa.gui.workbench:PriorsDock
@@ -62,6 +65,8 @@ contributions:
   widgets:
     - command: napari-simpa.workbench
       display_name: Workbench
+    - command: napari-simpa.camera
+      display_name: Camera
     - command: napari-simpa.priors
       display_name: Priors
     - command: napari-simpa.run

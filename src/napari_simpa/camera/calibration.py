@@ -66,7 +66,7 @@ def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoi
         with suppress(SimpaError):  # a tiny movie may have nothing left
             line = fit(0.8)
     if maps is None and quiet and (noisy := quiet.noisy(0.01 / quiet.ratio.size)).any():
-        fields["extra_variance"] = np.float32(noisy * (quiet.ratio - 1) * quiet.expected)
+        fields["extra_variance"] = np.where(noisy, (quiet.ratio - 1) * quiet.expected, 0)
 
     metadata = movie.metadata
     from_file = {"kind": metadata.camera_kind, "gain": metadata.gain, "offset": metadata.offset}

@@ -13,7 +13,7 @@ import tifffile
 from scipy import fft, ndimage
 
 from napari_simpa.errors import SimpaError
-from napari_simpa.io.files import reading, write_new
+from napari_simpa.io.files import reading, refuse_existing, write_new
 from napari_simpa.io.movie import MAX_SIDE_PX, Movie
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.settings.camera import CameraSettings
@@ -76,9 +76,14 @@ def _moments(movie: Movie, offset: np.ndarray | None, checkpoint: Checkpoint) ->
     return np.array([first + total / count, (squares - total**2 / count) / (count - 1)])
 
 
-def save_maps(maps: np.ndarray, path: str | Path) -> None:
+def check_destination(path: str | Path) -> None:
     if Path(path).suffix.lower() not in (".tif", ".tiff"):
         raise SimpaError(f"Maps are saved as TIFF, so {Path(path).name} must end in .tif.")
+    refuse_existing(path)
+
+
+def save_maps(maps: np.ndarray, path: str | Path) -> None:
+    check_destination(path)
     with write_new(path) as temporary:
         labels = ["offset [ADU]", "variance [ADU^2]", "gain [ADU/e-]"]
         tifffile.imwrite(temporary, maps, imagej=True, metadata={"axes": "ZYX", "Labels": labels})

@@ -82,7 +82,9 @@ def measure_quiet_noise(
     error = 2 * covariance.std() * used.sum() ** 0.5 / freedom
     if count.mean() < LEAST_QUIET * len(pairs):
         error = np.inf  # in a crowd, the quiet moments hold blinks that cancel
-    typical = np.average(ratio[used], weights=count[used])
+    # Pixels that are darker than their neighbours expect too much noise to set the standard.
+    standard = used & (detail >= np.median(detail[used]))
+    typical = np.average(ratio[standard], weights=count[standard])
     return QuietNoise(ratio / typical, expected * typical, count, float(third), float(error))
 
 

@@ -9,7 +9,7 @@ from napari_simpa.camera.bleaching import FEWEST_FRAMES, Bleaching, fit_bleachin
 from napari_simpa.camera.calibration import Evidence, gather_evidence
 from napari_simpa.camera.line import NoiseLine
 from napari_simpa.camera.sample import read_pairs
-from napari_simpa.camera.split import ERRORS, TOLERANCE, Value, contradiction
+from napari_simpa.camera.split import ERRORS, TOLERANCE, Value, contradiction, fits_slope
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.progress import Checkpoint, carry_on, part
@@ -21,15 +21,12 @@ LEAST_FADING = 0.05
 
 @dataclass(frozen=True)
 class Study:
-    """`points` are rows of mean, variance and its error. `bleaching` is None for blinking."""
+    """`points` are rows of mean, variance and its error. `method` is the one that gave `camera`."""
 
     camera: Camera
     points: np.ndarray
+    method: Method = "blinking"
     bleaching: Bleaching | None = None
-
-    @property
-    def method(self) -> str:
-        return "bleaching" if self.bleaching else "blinking"
 
 
 def study_camera(
@@ -43,13 +40,22 @@ def study_camera(
         raise SimpaError(f"The method is auto, blinking or bleaching, not {method!r}.")
     movie = as_movie(movie)
     evidence = gather_evidence(movie, settings or CameraSettings(), part(checkpoint, 0, 0.2))
-    if method == "auto" and _only_bleaches(movie, evidence.line, part(checkpoint, 0.2, 0.25)):
-        method = "bleaching"
-    if method != "bleaching":
-        return Study(evidence.camera(), evidence.line.points)
+    plain = Study(evidence.camera(), evidence.line.points)
+    if method == "blinking" or (
+        method == "auto" and not _only_bleaches(movie, evidence.line, part(checkpoint, 0.2, 0.25))
+    ):
+        return plain
     defects = evidence.fields["bad_pixels"], evidence.fields["saturation"]
     fit = fit_bleaching(movie, *defects, part(checkpoint, 0.25, 1))
-    return Study(_camera_of(fit, evidence), evidence.line.points, fit)
+    if plain.camera.kind == "emccd":
+        reason = "An EMCCD's noise is not Poisson"
+    elif not _predicts(fit, evidence.line):
+        reason = "The pixels do not follow single decays"
+    else:
+        return Study(_camera_of(fit, evidence), plain.points, "bleaching", fit)
+    note = f"{reason}, so the camera is measured as from blinking, and u and k are rough."
+    camera = replace(evidence, notes=[note, *evidence.notes]).camera()
+    return Study(camera, plain.points, "blinking", fit) if method == "bleaching" else plain
 
 
 def _only_bleaches(movie: Movie, line: NoiseLine, checkpoint: Checkpoint) -> bool:
@@ -72,8 +78,15 @@ def _only_bleaches(movie: Movie, line: NoiseLine, checkpoint: Checkpoint) -> boo
     return bool(independent and faded > LEAST_FADING * line.level_variance / line.slope)
 
 
+def _predicts(fit: Bleaching, seen: NoiseLine) -> bool:
+    """Whether the noise that the fit predicts is the noise in the movie."""
+    gain, offset, variance = fit.noise
+    misfit = abs(gain * (seen.level - offset) + variance - seen.level_variance)
+    slack = TOLERANCE * seen.level_variance + ERRORS * seen.level_error
+    return bool(misfit < slack and fits_slope(seen, gain))
+
+
 def _camera_of(fit: Bleaching, evidence: Evidence) -> Camera:
-    """The fit's camera, unless the noise that it predicts is not the noise in the movie."""
     (gain, offset, variance), seen = fit.noise.tolist(), evidence.line
     gain_error, offset_error, variance_error = np.sqrt(np.abs(np.diag(fit.covariance))).tolist()
     line = replace(
@@ -85,13 +98,6 @@ def _camera_of(fit: Bleaching, evidence: Evidence) -> Camera:
         level_error=variance_error,
         sloped=True,
     )
-    misfit = abs(line.variance(seen.level) - seen.level_variance)
-    if not misfit < TOLERANCE * seen.level_variance + ERRORS * seen.level_error:
-        note = (
-            "The pixels do not follow single decays, so the camera is measured as if they blinked."
-        )
-        return replace(evidence, notes=[note, *evidence.notes]).camera()
-
     stated, notes = dict(evidence.stated), list(evidence.notes)
     given = stated.get("offset")
     # Real decays are not quite exponential, so the offset is less sure than its error says.

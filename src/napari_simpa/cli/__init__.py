@@ -16,10 +16,15 @@ COMMANDS = [
     "gui",
     "info",
     "demo",
+    "calibrate",
+    "maps",
     "localize",
     "drift",
     "export",
     "render",
+    "simulate",
+    "evaluate",
+    "durations",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -17,6 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_simpa.gui.camera import CameraPanel
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.preference import PLUGIN
 from napari_simpa.gui.priors_panel import PriorsPanel
@@ -28,6 +29,7 @@ from napari_simpa.gui.thresholds_panel import ThresholdsPanel
 
 STEPS: dict[str, tuple[type[Panel], str]] = {
     "Setup": (SetupPanel, "What to analyse, and with how much effort."),
+    "Camera": (CameraPanel, "Gain, offset and noise, measured from the movie."),
     "Priors": (PriorsPanel, "What is expected of the molecules, and a live preview."),
     "Thresholds": (ThresholdsPanel, "Which candidates count as molecules."),
     "Image": (ReconstructionPanel, "The reconstruction: draw, filter, measure and save it."),
@@ -107,6 +109,11 @@ class Workbench(Dock):
 class RunDock(Dock):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, ["Setup"], with_run=True)
+
+
+class CameraDock(Dock):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, ["Camera"], with_run=False)
 
 
 class PriorsDock(Dock):

@@ -61,7 +61,8 @@ def fit_bleaching(
 
     done = 0.1
     # Rounded counts would otherwise pass for a comb of single photons without read noise.
-    least = 0.25 if (counts[0] == counts[0].round()).all() else 1e-6 * float(counts[0].var())
+    first = counts[0]
+    least = 0.25 if (first == first.round()).all() else 1e-6 * float(np.diff(first).var())
     series = Series(counts, least, lambda: checkpoint(done))
     # The mode is found on a sample of the pixels.
     chosen = np.random.default_rng(0).permutation(len(counts))[: SEARCH_SAMPLES // counts.shape[1]]
@@ -73,14 +74,15 @@ def fit_bleaching(
         tooth, spread = _best_tooth(sample, comb)
         if tooth.log_likelihood > best.log_likelihood:
             best, doubt = tooth, spread
+    *_, best = climb(best, ITERATIONS)
+    bias = _bias(best)
     done = 0.2
     state = State(series, least_squares_decays(series, best.noise[1]), best.noise)
     for state in climb(state, ITERATIONS):  # noqa: B020
         done += (1 - done) / 3
 
-    covariance = state.newton()[3]
-    noise = state.noise + covariance @ _lost_freedom(state)
-    covariance[1, 1] += doubt
+    noise = np.maximum(state.noise - bias, [state.noise[0] / 2, -np.inf, least])
+    covariance = state.newton()[3] + np.diag([0, doubt, 0] + (bias / 4) ** 2)
     u, k = np.full((2, usable.size), np.nan, np.float32)
     u[usable], k[usable] = (state.decays / [noise[0], stride]).T
     shape = movie.shape[1:]
@@ -109,16 +111,13 @@ def _best_tooth(series: Series, noise: np.ndarray) -> tuple[State, float]:
     return modes[best], float(spread)
 
 
-def _lost_freedom(state: State) -> np.ndarray:
-    """The score that corrects for the noise that each pixel's two parameters absorb.
-
-    It is Cox and Reid's adjustment for Gaussian noise; without it the gain is 2/T too low.
-    """
-    gain, _, variance = state.noise
-    times = np.array([0.1, 0.9]) * state.series.counts.shape[1]
-    light = state.decays[:, :1] * np.exp(-state.decays[:, 1:] * times)
-    share = 0.5 / (gain * light + variance)
-    return np.array([(light * share).sum(), -gain * share.sum(), share.sum()])
+def _bias(state: State) -> np.ndarray:
+    """The bias from fitting two parameters to each pixel, which doubles with half the frames."""
+    halves = []
+    for first in (0, 1):
+        half = replace(state.series, counts=np.ascontiguousarray(state.series.counts[:, first::2]))
+        halves.append(_settle(half, state.noise, ITERATIONS).noise)
+    return np.mean(halves, 0) - state.noise
 
 
 def _read(movie: Movie, checkpoint: Checkpoint) -> tuple[np.ndarray, int]:

@@ -1,0 +1,31 @@
+"""A camera in words."""
+
+from napari_simpa.camera.split import KIND_NAMES
+from napari_simpa.settings.camera import Camera
+
+_NUMBERS = {
+    "gain": ("Gain", "ADU per photoelectron"),
+    "offset": ("Offset", "ADU"),
+    "read_variance": ("Read variance", "ADU²"),
+}
+_SOURCES = {"file": "from the file", "maps": "from the maps"}
+
+
+def describe(camera: Camera) -> list[str]:
+    """One line for each value, with its error and where it came from."""
+
+    def source(name: str) -> str:
+        found = camera.sources.get(name, "typed")
+        return _SOURCES.get(found, found)
+
+    lines = [f"Camera type: {KIND_NAMES[camera.kind]} ({source('kind')})"]
+    for name, (label, unit) in _NUMBERS.items():
+        error = f" ± {camera.errors[name]:.2g}" if name in camera.errors else ""
+        value = float(f"{getattr(camera, name):.{5 if error else 4}g}")
+        lines.append(f"{label}: {value:g}{error} {unit} ({source(name)})")
+    if source("offset") == "assumed":
+        lines.append(
+            "The movie fixes only a combination of offset and read variance, which is all that "
+            "positions need. Give either one to get the other."
+        )
+    return lines
