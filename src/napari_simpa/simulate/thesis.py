@@ -32,6 +32,8 @@ class Imaging:
     size: int = simpa.SIMPA
 
     def __post_init__(self) -> None:
+        if self.size not in (simpa.SIMPA, simpa.SIMPA_X) or not 0 <= self.radius < 0.5:
+            raise SimpaError("A spot's size must be 3 or 5, and a molecule's radius under 0.5.")
         if not 0 <= self.c <= (bound := simpa.c_bound(self.size)):
             raise SimpaError(f"c must lie between 0 and {bound:.4f} for spots of this size.")
         if not (self.intensity > 0 and self.precision > 0 and 0 < self.d < 1):

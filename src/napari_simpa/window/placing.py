@@ -15,6 +15,7 @@ from napari_simpa.jit import kernel
 X, Y, HEIGHT, WIDTH = range(4)
 LEAST_SIGNAL_TO_NOISE = 4.0
 _MOST_RIVALS = 3
+_ADD, _REPLACE, _REMOVE = range(3)
 _MISFIT = 0.08  # the share of a pixel's light that a wrong shape may leave
 
 
@@ -44,7 +45,11 @@ def place(light: np.ndarray, variance: np.ndarray, starts: np.ndarray, shape: Sh
         np.zeros(len(starts)),
         np.zeros(light.shape),
     )
-    _confirm(light.astype(float), variance.astype(float), shape, spots, uncertainty, clarity, total)
+    light, variance = light.astype(float), variance.astype(float)
+    # A Gaussian moves freely. A SiMPa spot in the wrong pixel must give way to a better candidate.
+    moves = [_ADD, _REMOVE] if shape.gaussian else [_ADD, _REPLACE, _REMOVE] * 2
+    for move in moves:
+        _revise(light, variance, shape, spots, uncertainty, clarity, total, move)
     return Placed(spots, uncertainty, clarity, total - shape.hidden * (total > 1e-6 * shape.height))
 
 
@@ -73,24 +78,22 @@ def _value(
 
 
 @kernel
-def _paint(image: np.ndarray, spots: np.ndarray, count: int, sign: float, shape: Shape) -> None:
-    for k in range(count):
-        top, bottom, left, right = _box(spots, k, k + 1, image, shape)
-        for row in range(top, bottom):
-            for column in range(left, right):
-                image[row, column] += sign * _value(spots, k, row, column, shape)[0]
-
-
-@kernel
-def _box(
-    spots: np.ndarray, first: int, stop: int, image: np.ndarray, shape: Shape
-) -> tuple[int, int, int, int]:
+def _box(spots: np.ndarray, image: np.ndarray, shape: Shape) -> tuple[int, int, int, int]:
     top, bottom, left, right, reach = image.shape[0], 0, image.shape[1], 0, _reach(shape)
-    for k in range(first, stop):
+    for k in range(len(spots)):
         row, column = math.floor(spots[k, Y] + 0.5), math.floor(spots[k, X] + 0.5)
         top, bottom = min(top, row - reach), max(bottom, row + reach + 1)
         left, right = min(left, column - reach), max(right, column + reach + 1)
     return max(top, 0), min(bottom, image.shape[0]), max(left, 0), min(right, image.shape[1])
+
+
+@kernel
+def _paint(image: np.ndarray, spots: np.ndarray, sign: float, shape: Shape) -> None:
+    top, bottom, left, right = _box(spots, image, shape)
+    for row in range(top, bottom):
+        for column in range(left, right):
+            for k in range(len(spots)):
+                image[row, column] += sign * _value(spots, k, row, column, shape)[0]
 
 
 @kernel
@@ -127,7 +130,7 @@ def _fit(
             pull[i] = -prior * math.log(group[i // 4, WIDTH] / shape.width) if i % 4 == WIDTH else 0
             for j in range(size):
                 matrix[i, j] = prior if i == j else 0.0
-        top, bottom, left, right = _box(group, np.int64(0), count, light, shape)
+        top, bottom, left, right = _box(group, light, shape)
         for row in range(top, bottom):
             for column in range(left, right):
                 total = rest[row, column]
@@ -182,7 +185,53 @@ def _plausible(group: np.ndarray, light: np.ndarray, shape: Shape) -> bool:
 
 
 @kernel
-def _confirm(
+def _gain(
+    light: np.ndarray,
+    variance: np.ndarray,
+    rest: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    shape: Shape,
+) -> float:
+    """The fall in chi-square from one group of spots to another, under the former's noise."""
+    gain, (top, bottom, left, right) = 0.0, _box(after, light, shape)
+    for row in range(max(top - 1, 0), min(bottom + 1, light.shape[0])):
+        for column in range(max(left - 1, 0), min(right + 1, light.shape[1])):
+            old = new = rest[row, column]
+            for k in range(len(before)):
+                old += _value(before, k, row, column, shape)[0]
+            for k in range(len(after)):
+                new += _value(after, k, row, column, shape)[0]
+            noise = variance[row, column]
+            if shape.gaussian:
+                noise += shape.noise_per_count * old + (_MISFIT * old) ** 2
+            gain += _residual(light[row, column], old, shape) ** 2 / noise
+            gain -= _residual(light[row, column], new, shape) ** 2 / noise
+    return gain
+
+
+@kernel
+def _rivals(
+    spots: np.ndarray, clarity: np.ndarray, new: int, near: float, found: np.ndarray
+) -> int:
+    """Put the nearest confirmed spots in `found`, the nearest first, and return their number."""
+    passed = -1.0
+    for count in range(_MOST_RIVALS):
+        least = near**2
+        for other in range(len(spots)):
+            if clarity[other] and other != new:
+                gap = (spots[other, X] - spots[new, X]) ** 2 + 1e-9 * other
+                gap += (spots[other, Y] - spots[new, Y]) ** 2
+                if passed < gap < least:
+                    found[count], least = other, gap
+        if least == near**2:
+            return count
+        passed = least
+    return _MOST_RIVALS
+
+
+@kernel
+def _revise(
     light: np.ndarray,
     variance: np.ndarray,
     shape: Shape,
@@ -190,56 +239,47 @@ def _confirm(
     uncertainty: np.ndarray,
     clarity: np.ndarray,
     total: np.ndarray,
+    move: int,
 ) -> None:
+    """Offer the move to each candidate in turn. `total` is the sum of the confirmed spots."""
     members = np.zeros(1 + _MOST_RIVALS, np.int64)
-    before, after = np.zeros((len(members), 4)), np.zeros((len(members), 4))
-    near = 4.5 * shape.width if shape.gaussian else 3.5
-    for new in range(len(spots)):
-        count, passed = 0, -1.0
-        while count < _MOST_RIVALS:
-            nearest, least = -1, near**2
-            for other in range(new):
-                if clarity[other]:
-                    gap = (spots[other, X] - spots[new, X]) ** 2 + 1e-9 * other
-                    gap += (spots[other, Y] - spots[new, Y]) ** 2
-                    if passed < gap < least:
-                        nearest, least = other, gap
-            if nearest < 0:
-                break
-            members[count], count, passed = nearest, count + 1, least
-        members[count] = new
-        for k in range(count + 1):
-            for i in range(4):
-                before[k, i] = after[k, i] = spots[members[k], i]
-        if shape.gaussian:
-            row = min(int(spots[new, Y] + 0.5), light.shape[0] - 1)
-            column = min(int(spots[new, X] + 0.5), light.shape[1] - 1)
-            after[count, HEIGHT] = max(light[row, column] - total[row, column], 0.2 * shape.height)
-
-        _paint(total, before, count, -1.0, shape)
-        covariance = _fit(light, variance, total, after[: count + 1], shape)
-        gain = 0.0
-        top, bottom, left, right = _box(after, np.int64(0), count + 1, light, shape)
-        for row in range(top, bottom):
-            for column in range(left, right):
-                without = with_it = total[row, column]
-                for k in range(count + 1):
-                    without += _value(before, k, row, column, shape)[0] if k < count else 0.0
-                    with_it += _value(after, k, row, column, shape)[0]
-                noise = variance[row, column]
-                if shape.gaussian:
-                    noise += shape.noise_per_count * without + (_MISFIT * without) ** 2
-                gain += _residual(light[row, column], without, shape) ** 2 / noise
-                gain -= _residual(light[row, column], with_it, shape) ** 2 / noise
-        if gain < LEAST_SIGNAL_TO_NOISE**2 or not (
-            not shape.gaussian or _plausible(after[: count + 1], light, shape)
-        ):
-            _paint(total, before, count, 1.0, shape)
+    old_group, new_group = np.zeros((len(members), 4)), np.zeros((len(members), 4))
+    for step in range(len(spots)):
+        me = len(spots) - 1 - step if move == _REMOVE else step
+        if (clarity[me] > 0) != (move == _REMOVE):
             continue
-        _paint(total, after, count + 1, 1.0, shape)
-        clarity[new] = math.sqrt(gain)
+        count = _rivals(spots, clarity, me, 4.5 * shape.width if shape.gaussian else 3.5, members)
+        members[count], nearest = me, members[0]
+        gap = max(abs(spots[nearest, X] - spots[me, X]), abs(spots[nearest, Y] - spots[me, Y]))
+        if move == _REPLACE and (count == 0 or gap > 1.5):
+            continue
         for k in range(count + 1):
-            spread = covariance[4 * k + X, 4 * k + X] + covariance[4 * k + Y, 4 * k + Y]
-            uncertainty[members[k]] = math.sqrt(spread / 2)
             for i in range(4):
-                spots[members[k], i] = after[k, i]
+                old_group[k, i] = new_group[k, i] = spots[members[k], i]
+        first = 1 if move == _REPLACE else 0
+        before = old_group[: count + (move == _REMOVE)]
+        after = new_group[first : count + (move != _REMOVE)]
+        if shape.gaussian and move == _ADD:
+            row, column = int(spots[me, Y] + 0.5), int(spots[me, X] + 0.5)
+            after[-1, HEIGHT] = max(light[row, column] - total[row, column], 0.2 * shape.height)
+
+        _paint(total, before, -1.0, shape)
+        covariance = _fit(light, variance, total, after, shape)
+        if move == _REMOVE:
+            worth = _gain(light, variance, total, after, before, shape)
+            accepted = worth < LEAST_SIGNAL_TO_NOISE**2
+            clarity[me] = 0.0 if accepted else math.sqrt(worth)
+        else:
+            worth = _gain(light, variance, total, before, after, shape)
+            accepted = worth > (0 if move == _REPLACE else LEAST_SIGNAL_TO_NOISE**2)
+            accepted = accepted and (not shape.gaussian or _plausible(after, light, shape))
+            if accepted and move == _REPLACE:
+                clarity[me], clarity[nearest] = clarity[nearest], 0.0
+            elif accepted:
+                clarity[me] = math.sqrt(worth)
+        _paint(total, after if accepted else before, 1.0, shape)
+        for k in range(len(after) if accepted else 0):
+            spread = covariance[4 * k + X, 4 * k + X] + covariance[4 * k + Y, 4 * k + Y]
+            uncertainty[members[first + k]] = math.sqrt(spread / 2)
+            for i in range(4):
+                spots[members[first + k], i] = after[k, i]

@@ -186,7 +186,7 @@ def _realise(
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> float:
-    """Propose a member of the group with random realisations, then redraw each molecule's own."""
+    """Propose a member of the group with random realisations, then redraw one molecule's."""
     members, realised, first_member = tables.members, tables.realised, tables.first_member
     areas, means, variances = tables.area, tables.distance, tables.distance_variance
     steepness, noise, choices = now.intensity * now.c, 9 / now.precision, realised.shape[1]
@@ -213,23 +213,21 @@ def _realise(
 
     excess = light - now.intensity * areas[state[0]]
     distance = _distance(state, members, realised)
-    for molecule in range(MOST_MOLECULES):
-        offset = members[state[1], molecule]
-        if offset < 0:
-            break
-        distance -= realised[offset, state[2 + molecule]]
-        least, weight = math.inf, 0.0
-        for k in range(choices):
-            weights[k] = (excess + steepness * (distance + realised[offset, k])) ** 2 * (
-                0.5 / noise
-            )
-            least = min(least, weights[k])
-        for k in range(choices):
-            weights[k] = math.exp(least - weights[k]) if weights[k] - least < SURE else 0.0
-            weight += weights[k]
-        state[2 + molecule] = _pick(weights, choices, weight * rng.random())
-        distance += realised[offset, state[2 + molecule]]
-    return distance
+    molecules = 1
+    while molecules < MOST_MOLECULES and members[state[1], molecules] >= 0:
+        molecules += 1
+    molecule = int(molecules * rng.random())
+    offset = members[state[1], molecule]
+    distance -= realised[offset, state[2 + molecule]]
+    least, weight = math.inf, 0.0
+    for k in range(choices):
+        weights[k] = (excess + steepness * (distance + realised[offset, k])) ** 2 * (0.5 / noise)
+        least = min(least, weights[k])
+    for k in range(choices):
+        weights[k] = math.exp(least - weights[k]) if weights[k] - least < SURE else 0.0
+        weight += weights[k]
+    state[2 + molecule] = _pick(weights, choices, weight * rng.random())
+    return distance + realised[offset, state[2 + molecule]]
 
 
 @kernel
