@@ -39,7 +39,7 @@ def movie(record):
         {"background": 1},
         {"camera": EM},
         {"camera": EM, "photons": 300, "background": 3},
-        {"shape": (1, 400, 400)},
+        {"shape": (1, 800, 800)},
         {"shape": (4, 256, 256)},
     ],
     ids=str,

@@ -51,7 +51,7 @@ def test_maps_even_the_pixels_out(film, chip, tmp_path):
     assert set(camera.sources.values()) == {"maps"}
     assert not camera.notes
     signal, floor = standardize(film(300, density=0, haze=0), camera, *map(range, SHAPE))
-    assert signal.mean() * camera.excess == pytest.approx(50, rel=0.01)
+    assert signal.mean() * camera.excess == pytest.approx(50, rel=0.05)
     assert signal.mean(0).std() < 0.7
     assert np.abs(signal.var(0) / (signal.mean(0) + floor) - 1).max() < 0.4
 

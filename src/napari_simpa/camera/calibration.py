@@ -128,6 +128,10 @@ def _apply_maps(
     if fields["bad_pixels"] is not None:
         bad |= fields["bad_pixels"]
     fields["bad_pixels"] = bad if bad.any() else None
-    pairs -= fields["extra_offset"]
+    # The maps' offsets may be counted from another zero, so the line's is used.
+    zero = line.level - line.level_variance / line.slope if line.sloped else line.level
+    pairs -= fields["extra_offset"] + zero
+    pairs /= fields["relative_gain"]
+    pairs += zero
     pairs[..., bad | ~quiet] = np.nan
     return stated

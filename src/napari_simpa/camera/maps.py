@@ -37,7 +37,7 @@ def compute_maps(
     steps = [part(checkpoint, n / len(movies), (n + 1) / len(movies)) for n in range(len(movies))]
     offset, variance = _moments(dark, None, steps[0])
     if not lit:
-        return np.float32([offset, variance, np.full_like(offset, np.nan)])
+        return np.array([offset, variance, np.full_like(offset, np.nan)], np.float32)
 
     weighted, weights = np.zeros_like(offset), np.zeros_like(offset)
     for movie, step in zip(lit, steps[1:], strict=True):
@@ -57,7 +57,7 @@ def compute_maps(
     real = max(scatter - np.nanmedian(1 / np.maximum(weights, 1e-12)), 0)
     centre = np.mean(gain[np.abs(gain - centre) <= 5 * scatter**0.5])
     shrunk = centre + (gain - centre) * real * weights / (real * weights + 1)
-    return np.float32([offset, variance, np.where(gain > centre / 10, shrunk, 0)])
+    return np.array([offset, variance, np.where(gain > centre / 10, shrunk, 0)], np.float32)
 
 
 def _moments(movie: Movie, offset: np.ndarray | None, checkpoint: Checkpoint) -> np.ndarray:
@@ -133,7 +133,7 @@ def align_maps(
     ]
     if not options:
         raise SimpaError(f"{sizes[0]} are smaller than {sizes[1]}.")
-    seen = (np.diff(pairs, axis=1) ** 2).sum(1).mean(0) / 2
+    seen = np.median((np.diff(pairs, axis=1) ** 2).sum(1), 0) / 0.91  # a variance, without blinks
     scores = [_match(option[1], seen) for option in options]
     typed = settings.maps_x_px is not None or settings.maps_y_px is not None
     y, x = settings.maps_y_px or 0, settings.maps_x_px or 0

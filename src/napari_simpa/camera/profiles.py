@@ -20,7 +20,7 @@ def profile_names() -> list[str]:
 
 
 def save_profile(name: str, camera: Camera, settings: CameraSettings) -> Path:
-    """Keep what is known of the camera. Assumed values are left out, so they never pass as typed."""
+    """Keep what is known. Assumed values are left out, so that they never pass as typed."""
     if camera.sources.get("kind") == "assumed":
         raise SimpaError("Choose the camera type before saving a profile: the gain depends on it.")
     names = "kind", "gain", "offset", "read_variance"

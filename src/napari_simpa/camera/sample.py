@@ -42,7 +42,7 @@ def read_pairs(movie: Movie, checkpoint: Checkpoint) -> np.ndarray:
 
 def choose_tiles(pairs: np.ndarray, pixels: int) -> np.ndarray:
     """Cut `pairs` down to about this many pixels, favouring the tiles with most contrast."""
-    count, depth, rows, columns = pairs.shape
+    count, _, rows, columns = pairs.shape
     if count * rows * columns <= pixels:
         return pairs
     height, width = (side // -(-side // TILE_PX) for side in (rows, columns))

@@ -72,7 +72,7 @@ def _kind(
         if seen.source == "measured" and seen.value != kind.value:
             notes.append(
                 f"{_WHOSE[kind.source]} camera type is {KIND_NAMES[kind.value]}, but the noise is "
-                f"that of an {KIND_NAMES[seen.value]}, so photon counts may be off by a factor of 2."
+                f"that of an {KIND_NAMES[seen.value]}, so photons may be off by a factor of 2."
             )
         return kind
     if seen.source == "assumed" and line.sloped and (gain := stated.get("gain")):

@@ -15,7 +15,6 @@ from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.settings.camera import Camera, CameraSettings
 
-Method = Literal["auto", "blinking", "bleaching"]
 LEAST_FADING = 0.05
 
 
@@ -25,17 +24,17 @@ class Study:
 
     camera: Camera
     points: np.ndarray
-    method: Method = "blinking"
+    method: Literal["blinking", "bleaching"] = "blinking"
     bleaching: Bleaching | None = None
 
 
 def study_camera(
     movie: Any,
     settings: CameraSettings | None = None,
-    method: Method = "auto",
+    method: str = "auto",
     checkpoint: Checkpoint = carry_on,
 ) -> Study:
-    """Calibrate a movie, a path or an array. "auto" fits the decays if it fades without blinking."""
+    """Calibrate a movie, path or array. "auto" fits decays if it fades without blinking."""
     if method not in ("auto", "blinking", "bleaching"):
         raise SimpaError(f"The method is auto, blinking or bleaching, not {method!r}.")
     movie = as_movie(movie)

@@ -45,7 +45,10 @@ class CameraPanel(Panel):
         )
         self.trace_task = self.new_task()
         self.add(
-            fold("Profiles", *profile_controls(self, lambda: self.study and self.study.camera))
+            fold(
+                "Profiles",
+                *profile_controls(self, lambda: self.study.camera if self.study else None),
+            )
         )
         self.add(fold("sCMOS maps", *maps_controls(self)))
 

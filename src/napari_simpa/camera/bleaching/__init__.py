@@ -78,8 +78,8 @@ def fit_bleaching(
     bias = _bias(best)
     done = 0.2
     state = State(series, least_squares_decays(series, best.noise[1]), best.noise)
-    for state in climb(state, ITERATIONS):  # noqa: B020
-        done += (1 - done) / 3
+    for better in climb(state, ITERATIONS):
+        state, done = better, done + (1 - done) / 3
 
     noise = np.maximum(state.noise - bias, [state.noise[0] / 2, -np.inf, least])
     covariance = state.newton()[3] + np.diag([0, doubt, 0] + (bias / 4) ** 2)
@@ -98,13 +98,13 @@ def _settle(series: Series, noise: np.ndarray, iterations: int) -> State:
 def _best_tooth(series: Series, noise: np.ndarray) -> tuple[State, float]:
     """The best of the modes whose offsets lie whole photons apart, and the variance among them."""
     centre = _settle(series, noise, 4)
-    modes = {0: centre}
+    modes, tooth = {0: centre}, np.array([0, centre.noise[0], 0])
     best = 0
     for _ in range(8):
         if not (missing := {best - 1, best, best + 1} - set(modes)):
             break
         for photons in missing:
-            modes[photons] = _settle(series, centre.noise + [0, photons * centre.noise[0], 0], 3)
+            modes[photons] = _settle(series, centre.noise + photons * tooth, 3)
         best = max(modes, key=lambda photons: modes[photons].log_likelihood)
     offsets, heights = np.array([(m.noise[1], m.log_likelihood) for m in modes.values()]).T
     spread = np.average((offsets - modes[best].noise[1]) ** 2, weights=special.softmax(heights))

@@ -73,7 +73,7 @@ class State:
         return State(self.series, np.stack([noise[0] * first, rate], 1), np.array(noise))
 
     def newton(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Each pixel's own step, its response to a step in the noise, that step and its covariance."""
+        """Each pixel's own step, its response to the noise's step, that step and its covariance."""
         own = self.outer[:, :2, :2] * [[1 + 1e-9, 1], [1, 1 + 1e-9]] + 1e-9 * np.eye(2)
         right = np.concatenate([self.scores[:, :2, None], self.outer[:, :2, 2:]], 2)
         # A rate that presses against zero stays there.

@@ -92,7 +92,7 @@ def expect(
 def _posterior(
     reading: float, mean: float, log_mean: float, blur: float, log_factorials: np.ndarray
 ) -> tuple[float, float, float]:
-    """Log of the sum over q of mean^q / q! exp(-(reading - q)² / 2 blur), and q's mean and variance.
+    """Log of the sum of mean^q / q! exp(-(reading - q)² / 2 blur), and q's mean and variance.
 
     The terms are log-concave, so the sum runs outwards from near their peak until they vanish.
     A wide peak is smooth, and every few terms give its sum.
