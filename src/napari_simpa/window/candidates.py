@@ -9,7 +9,8 @@ from napari_simpa.settings.window import WindowPriors, WindowSettings
 from napari_simpa.window.patterns import realisations
 from napari_simpa.window.placing import HEIGHT, WIDTH, Shape, place
 
-LEAST_SCORE = 0.2
+LEAST_SCORE = 0.3  # of a row that is stored although the pixels do not confirm it
+_LEAST_TRIED = 0.2
 _LEAST_PEAK = 0.03
 _DOUBLE_LEVEL = 0.5
 
@@ -38,8 +39,8 @@ def find(
     """The columns of the rows, their best known (x, y), and the image of the confirmed ones."""
     score, binning, shape = maps.posterior, priors.binning, spot_shape(priors)
     peaks = (score == ndimage.maximum_filter(score, 3)) & (score > _LEAST_PEAK)
-    chosen = peaks | (score > LEAST_SCORE)
-    doubled = (score > LEAST_SCORE) & (maps.double_event > _DOUBLE_LEVEL)
+    chosen = peaks | (score > _LEAST_TRIED)
+    doubled = (score > _LEAST_TRIED) & (maps.double_event > _DOUBLE_LEVEL)
     row, column = np.vstack([np.argwhere(chosen), np.argwhere(doubled)]).T
     second = np.arange(len(row)) >= chosen.sum()
     last = np.array(light.shape[::-1]) - 1
@@ -70,7 +71,7 @@ def find(
         "y_px": position[:, 1],
         "uncertainty_px": uncertainty,
         **({"sigma_px": placed.spots[:, WIDTH]} if shape.gaussian else {}),
-        "score": score[row, column],
+        "score": np.rint(1024 * score[row, column]) / 1024,  # short, so that it compresses
         "field_sum": np.rint(field_sum[row, column]),
         "signal_to_noise": placed.signal_to_noise,
     }

@@ -21,6 +21,8 @@ def level(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         noise = _noise(light, known)
         quiet = known & ~ndimage.maximum_filter(ndimage.uniform_filter(light, 3) > noise, 3)
     background = _average(counts, quiet, background)
+    for _ in range(2):  # Averaging flattens a glow; averaging what is left restores it.
+        background += _average(counts - background, quiet, 0.0)
     light = np.where(known, counts - background, 0)
     return light, background + typical, _average(light**2, quiet, noise**2)
 

@@ -17,7 +17,9 @@ from napari_simpa.window.levelling import binned, level
 from napari_simpa.window.parameters import Hyperparameters, Parameters
 
 ITERATIONS = {"fast": 120, "standard": 400, "thorough": 2000}
-_MAP_STEP = 5  # of 255: finer steps would store only the sampler's noise
+# Finer steps (of 255) and fainter values would store only the sampler's noise.
+_MAP_STEP = 5
+_LEAST_STORED = 0.035
 
 
 class Analysed(NamedTuple):
@@ -34,6 +36,7 @@ class WindowModel:
         self.typed, self.priors = settings.window, in_force(settings)
         self.iterations = self.typed.iterations or ITERATIONS[settings.effort]
         values = dict(self.typed) | dict(self.priors)
+        values["background"] -= self.priors.baseline
         values["d_weight"] *= self.typed.sample_d
         self.prior = Hyperparameters(*(float(values[name]) for name in Hyperparameters._fields))
 
@@ -50,14 +53,14 @@ class WindowModel:
     ) -> sampler.Posterior:
         """Run one chain on frames of light above the background."""
         typed, priors = self.typed, self.priors
-        pixels = binned(light, priors.binning) + (priors.background - priors.baseline)
+        pixels = binned(light, priors.binning) + self.prior.background
         grid = (typed.grid_angles, typed.grid_radii) if typed.scheme == "localisation" else ()
         burn_in = int(self.iterations * typed.burn_in_percent / 100)
         plan = sampler.Plan(self.iterations, burn_in, typed.switching, frozen)
         if frozen and priors.shared:
             now = Parameters(**dict(priors.shared))
         else:
-            now = sampler.starting_point(pixels, self.prior)
+            now = sampler.starting_point(self.prior)
         return sampler.sample(
             pixels, now, self.prior, patterns.tables(*grid), plan, rng, checkpoint
         )
@@ -122,7 +125,8 @@ class WindowModel:
         stored = {}
         for name, image in images.items():
             k, binning = len(image) // len(maps.posterior), self.priors.binning
-            levels = _MAP_STEP * np.rint(image * (255 / _MAP_STEP)).astype(np.uint8)
+            steps = np.rint(image * (255 / _MAP_STEP)) * (image >= _LEAST_STORED / k)
+            levels = _MAP_STEP * steps.astype(np.uint8)
             whole = levels.repeat(binning, axis=0).repeat(binning, axis=1)
             stored[name] = whole[
                 k * rows.start : k * rows.stop, k * columns.start : k * columns.stop

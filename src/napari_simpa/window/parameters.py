@@ -27,6 +27,7 @@ class Parameters(NamedTuple):
 class Hyperparameters(NamedTuple):
     """Named as in the settings. A `d_weight` of 0 holds d fixed."""
 
+    background: float  # as measured, above the baseline
     intensity: float
     intensity_sd: float
     noise_sd: float

@@ -35,11 +35,9 @@ class Posterior(NamedTuple):
     traces: dict[str, np.ndarray]  # [frame, draw], thinned
 
 
-def starting_point(pixels: np.ndarray, prior: Hyperparameters) -> Parameters:
+def starting_point(prior: Hyperparameters) -> Parameters:
     """Values that fit the background. From a draw of the prior, the field can stick at all On."""
-    background = float(np.median(pixels))
-    intensity = background / prior.d if background > 0 else prior.intensity
-    return Parameters(intensity, prior.noise_sd**-2, 0.4, prior.d, 0.5, 0.5)
+    return Parameters(prior.background / prior.d, prior.noise_sd**-2, 0.4, prior.d, 0.5, 0.5)
 
 
 def sample(
@@ -53,7 +51,7 @@ def sample(
 ) -> Posterior:
     """Run the chain on frames [frame, row, column] from which the baseline has been taken."""
     pixels = np.ascontiguousarray(pixels, np.float32)
-    states = field.start(pixels > _evidence(now)[1])
+    states = field.start(pixels > _evidence(now, prior.background)[1])
     update_betas(states, prior.beta_sd, 100, rng)
     moving = windows.start(pixels, tables)
     kept = plan.iterations - plan.burn_in
@@ -83,12 +81,13 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _evidence(now: Parameters) -> tuple[float, float]:
+def _evidence(now: Parameters, background: float) -> tuple[float, float]:
     """The slope and zero of a pixel's log odds for On.
 
     An On pixel is expected at a spot's corner value, but never within the background's noise.
+    Were Off pixels expected below the background, a dip in I could turn the whole field On.
     """
-    off = now.intensity * now.d
+    off = max(now.intensity * now.d, background)
     on = max(now.intensity * (1 - _CORNER_DISTANCE * now.c), off + 3 / math.sqrt(now.precision))
     return now.precision * (on - off), (on + off) / 2
 
@@ -116,7 +115,7 @@ def _advance(
             if not plan.frozen:
                 now = update(now, prior, gram, count, rng)
         update_betas(states, prior.beta_sd, np.int64(2), rng)
-        slope, middle = _evidence(now)
+        slope, middle = _evidence(now, prior.background)
         if plan.switching:
             counts = sweep_through_time(
                 states, pixels, slope, middle, now.stay_off, now.stay_on, rng
