@@ -39,6 +39,13 @@ def test_a_missing_part_is_named(tmp_path, split_run, number, lost):
     assert f": {' to '.join(map(str, lost))} (" in movie.notes[-1]
 
 
+def test_a_missing_channel_is_named(tmp_path, noise, write_mmstack):
+    steps = [(1, 0, frame, 0) for frame in range(5)]
+    write_mmstack(part(tmp_path, 0), noise(5, 8, 9), steps, {"ChNames": ["A647", "GFP"]})
+    movie = open_movie(tmp_path)
+    assert movie.channel == "GFP" and "A647" in movie.notes[0]
+
+
 def test_a_position_is_named_by_its_file_or_chosen(tmp_path, noise, write_mmstack):
     stack = noise(2, 5, 8, 9)
     for i in range(2):

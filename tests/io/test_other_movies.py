@@ -101,16 +101,18 @@ def test_real_czi(shared):
 def test_real_vendor_files_cut_short(shared, tmp_path, pattern, library):
     pytest.importorskip(library)
     source = next(shared.glob(f"data/formats/{pattern}"))
-    whole, content = open_movies(source)[0][:], source.read_bytes()
+    content = source.read_bytes()
+    whole = {(movie.channel, movie.position): movie[:] for movie in open_movies(source)}
     for length in np.random.default_rng(0).integers(len(content), size=20):
         (path := tmp_path / f"{length}{source.suffix}").write_bytes(content[:length])
         try:
             movie = open_movies(path)[0]
         except SimpaError:
             continue
-        if (movie.channel, movie.position) == (movie.channels[0], "z1"):
-            np.testing.assert_array_equal(movie[:], whole[: len(movie)])
-            assert len(movie) == len(whole) or movie.notes
+        true = [frame.tobytes() for frame in whole[movie.channel, movie.position]]
+        found = [frame.tobytes() for frame in movie[:]]
+        assert found == [frame for frame in true if frame in found]
+        assert len(found) == len(true) or movie.notes
 
 
 def test_real_tiffs_agree_with_tifffile(shared):

@@ -58,6 +58,13 @@ def test_the_first_pixel_and_frame_in_each_convention(tmp_path):
     assert [info[key] for key in ("Frames", "Height", "Width", "Pixelsize")] == [5, 8, 9, 100]
 
 
+def test_a_molecules_last_frame_counts_like_its_first(tmp_path):
+    rows = pd.DataFrame({"frame": [2], "x_px": [0.0], "y_px": [2.0], "last_frame": [4]})
+    write_table(Table(rows, (5, 8, 9), 100), tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")["last_frame"][0] == 5
+    assert read_table(tmp_path / "a.csv").rows["last_frame"][0] == 4
+
+
 def test_rows_that_picasso_will_skip_are_counted(tmp_path):
     rows = pd.DataFrame({"frame": [0, 1], "x_px": [-0.2, 1], "y_px": [2.0, 2]})
     assert "skip 1 of the 2" in write_table(Table(rows, (5, 8, 9), 100), tmp_path / "a.hdf5")[0]

@@ -138,7 +138,11 @@ class Recording:
             CHANNEL: _names(self.channels, self.size(CHANNEL)),
             Z: _names((), self.size(Z)),
         }
-        movies = []
+        movies, common = [], list(self.notes)
+        absent = sorted(set(range(len(self.channels))) - set(planes[:, CHANNEL].tolist()))
+        if absent and time != CHANNEL:
+            lost = listing(self.channels[i] or i + 1 for i in absent)
+            common.append(f"Channels that are missing altogether: {lost}.")
         for group in np.split(planes, starts):
             if not np.diff(group[:, time]).all():
                 raise SimpaError(f"{path.name} holds the same frame twice; is a part duplicated?")
@@ -146,7 +150,7 @@ class Recording:
             check_layout(path.name, frames.shape, frames.dtype)
             label = {axis: names[axis](int(group[0, axis])) for axis in others}
             place = [label[POSITION], label.get(Z) and f"z{label[Z]}"]
-            notes = [*self.notes, *_missing(group[:, time], self.size(time))]
+            notes = [*common, *_missing(group[:, time], self.size(time))]
             if time == CHANNEL:
                 notes.append(f"The file's {self.size(time):,} channels are taken to be frames.")
             position = " ".join(filter(None, place)) or None

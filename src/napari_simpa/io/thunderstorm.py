@@ -32,6 +32,7 @@ NAMES = {
     "uncertainty_px": "uncertainty_xy",
 }
 IN_PHOTONS = {"photons", "background", "background_sd"}
+FRAME_NUMBERS = ["frame", "last_frame"]
 POSITIONS = {"x_px", "y_px", "frame_x_px", "frame_y_px"}
 # A row that lacks one of these is no localisation, but a total or the like.
 ESSENTIAL = {"id", "frame", "x_px", "y_px"}
@@ -57,7 +58,7 @@ def write(table: Table, path: Path) -> tuple[str, ...]:
             values, title = (values * scale).astype("f4"), f"{title} [{unit}]"
         elif name in IN_PHOTONS:
             title += " [photon]"
-        elif name == "frame":
+        elif name in FRAME_NUMBERS:
             values = values + 1
         # An imported column's title must not reach a spreadsheet as a formula.
         columns[re.sub(r"^(?=\s*[=+@-])", "'", title)] = values
@@ -103,7 +104,7 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
         if (rows["frame"] == 0).any():
             notes.append(f"{path.name} has a frame 0, so its frames are taken to count from 0.")
         else:
-            rows["frame"] -= 1
+            rows[rows.columns.intersection(FRAME_NUMBERS)] -= 1
     notes += unfinished_line(path)
     rows = conform(path, rows)
     return Table(rows, enclosing_shape(rows), pixel_size_nm, nominal, tuple(notes))

@@ -29,7 +29,7 @@ def read_tiff(path: Path) -> Recording:
         axes, metadata = _declared_axes(tiff), tiff_metadata(tiff)
         page = tiff.pages.first
     if _is_short_stack(page, axes):
-        raw = RawPlanes(path, page.shape[1:], stored_type(page))
+        raw = RawPlanes(path, (page.imagelength, page.imagewidth), stored_type(page))
         note = f"The {page.shape[0]} colour planes of {path.name} are taken to be frames."
         addresses = raw.block(page.dataoffsets[0], page.shape[0])
         return regular(raw, addresses, [("T", page.shape[0])], metadata=metadata, notes=[note])
