@@ -38,6 +38,10 @@ def test_a_flat_profile_has_no_peak():
     assert sum(len(across(filaments(seed, [], floor=300)).peaks) for seed in range(20)) <= 1
 
 
+def test_three_blinks_together_are_no_peak():
+    assert not across(filaments(0, [3], sd=0.003, n=3, floor=14)).peaks
+
+
 def test_the_direction_does_not_matter_and_a_blink_counts_once():
     rows = filaments(0, [2.7])
     x, y = rows.x_px, rows.y_px - 5

@@ -107,7 +107,8 @@ def _best_fit(counts: np.ndarray) -> np.ndarray:
     added = fitted((centre, sd), highest(counts - _expected(one), sd))
     # Two Gaussians with no dip between them describe one peak with long tails.
     pairs = [two for two in (split, added) if _has_dip(two)]
-    return min([np.array([total], float), one, *pairs], key=criterion)
+    fits = [fit for fit in (one, *pairs) if fit[1::3].min() >= _FEWEST_POINTS]
+    return min([np.array([total], float), *fits], key=criterion)
 
 
 def _has_dip(two: np.ndarray) -> bool:

@@ -51,10 +51,10 @@ class FiltersPanel(Panel):
     def draw_regions(self) -> None:
         self.session.require_run()
         if (layer := self.session.layers.get(REGIONS)) is None:
-            outlines = [np.fliplr(corners) for corners in self.session.settings.filters.regions]
+            stored = [np.fliplr(corners) for corners in self.session.settings.filters.regions]
             style: dict[str, Any] = {"face_color": "transparent", "edge_color": ORANGE, "ndim": 2}
             layer = self.session.layers.show(
-                REGIONS, outlines, "shapes", shape_type="polygon", edge_width=0.2, **style
+                REGIONS, stored, "shapes", shape_type="polygon", edge_width=0.2, **style
             )
             layer.events.data.connect(self._on_regions)
         self.viewer.layers.selection.active = layer
@@ -92,7 +92,8 @@ class FiltersPanel(Panel):
         self.limits.set_value(shown)
         values = self._sample[name].to_numpy(float) * self._scale(name)
         if (values := values[np.isfinite(values)]).size:
-            counts, self._edges = np.histogram(values, _BINS, np.percentile(values, [0, 99.8]))
+            span = values.min(), float(np.percentile(values, 99.8))
+            counts, self._edges = np.histogram(values, _BINS, span)
             self.plot.bars(self._edges, counts)
             self.plot.getAxis("left").hide()
             first, last = self._edges[[0, -1]]
@@ -128,9 +129,13 @@ class FiltersPanel(Panel):
 
     def _on_regions(self, event: Any) -> None:
         if event.action in ("added", "changed", "removed"):
-            shapes = zip(event.source.data, event.source.shape_type, strict=True)
-            outlines = [_outline(corners, kind) for corners, kind in shapes if len(corners) > 2]
-            self.session.change({"filters.regions": outlines})
+            self.session.change({"filters.regions": outlines(event.source)})
+
+
+def outlines(layer: Any) -> list[list[list[float]]]:
+    """The closed shapes of a Shapes layer, as polygons of (x, y) corners."""
+    shapes = zip(layer.data, layer.shape_type, strict=True)
+    return [_outline(corners, kind) for corners, kind in shapes if len(corners) > 2]
 
 
 def _scaled(limits: Range, factor: float) -> Range:
@@ -138,7 +143,7 @@ def _scaled(limits: Range, factor: float) -> Range:
 
 
 def _outline(corners: np.ndarray, kind: str) -> list[list[float]]:
-    """A napari shape as (x, y) corners. An ellipse is stored as the box around it."""
+    """napari stores an ellipse as the box around it."""
     if kind == "ellipse":
         angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
         half_axes = (corners[[1, 3]] - corners[0]) / 2

@@ -1,0 +1,165 @@
+"""The report: one HTML page that needs no other file and runs no script."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import chain, cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import jinja2
+from matplotlib.figure import Figure
+
+from napari_simpa import __version__
+from napari_simpa.analysis.reconstruction import Reconstruction
+from napari_simpa.errors import SimpaError
+from napari_simpa.io import open_movie
+from napari_simpa.io.files import refuse_existing, write_new
+from napari_simpa.io.images import write_image
+from napari_simpa.io.movie import Movie
+from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.psf import STEPS
+from napari_simpa.report import instrument
+from napari_simpa.report.convergence import check_convergence
+from napari_simpa.report.findings import PALETTE, Chart, Finding, Length
+from napari_simpa.report.methods import methods
+from napari_simpa.report.picture import reconstruct, save_picture
+from napari_simpa.report.quality import assess
+from napari_simpa.report.sensitivity import check_sensitivity
+from napari_simpa.report.truth import compare_with_truth
+from napari_simpa.run import Results, Run
+from napari_simpa.settings.file import dump
+from napari_simpa.settings.render import RenderSettings
+
+_PSF = "Spot shape (PSF)"
+_LARGEST_PICTURE_PX = 2048
+_SMALLEST_PICTURE_PX = 900
+
+
+def write_report(
+    results: Results,
+    path: str | Path,
+    drawing: RenderSettings | None = None,
+    movie: Movie | None = None,
+    *,
+    sensitivity: bool = False,
+    truth: str | Path | None = None,
+    checkpoint: Checkpoint = carry_on,
+) -> None:
+    """Diagnostics need the run's movie, which is looked for unless `movie` is that one."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise SimpaError(f"{Path(path).name} is not the name of a report: it must end in .html.")
+    refuse_existing(path)
+    picture = _fitted(reconstruct(results, drawing))
+    against_truth = compare_with_truth(results, truth).findings if truth else []
+    sections = {"Quality": assess(results, part(checkpoint, 0, 0.3)), "Truth": against_truth}
+    pictures = {}
+    if isinstance(results, Run):
+        sections["Camera"] = instrument.camera(results)
+        sections[_PSF] = instrument.spot_shape(results)
+        if (spots := instrument.spot_strip(results)) is not None:
+            nm = results.pixel_size_nm and results.pixel_size_nm / STEPS
+            pictures[_PSF] = _png(partial(write_image, spots, pixel_size_nm=nm, pixel_px=1 / STEPS))
+        sections |= _sampled(results, movie, sensitivity, part(checkpoint, 0.3, 0.95))
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("page.html").render(
+        name=results.path.name,
+        facts=_facts(results),
+        notes=results.table.notes,
+        picture=_png(partial(save_picture, picture)),
+        pictures=pictures,
+        drawing=picture.settings,
+        picture_pixel=Length.of(results.pixel_size_nm)(picture.pixel_px),
+        sections=sections,
+        chart_image=_chart,
+        methods=methods(results, picture.settings, list(chain(*sections.values()))),
+        settings=dump(results.settings)[0].decode() if isinstance(results, Run) else None,
+        version=__version__,
+    )
+    with write_new(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _facts(results: Results) -> dict[str, str]:
+    frames, rows, columns = results.shape
+    facts = {"Size": f"{frames:,} frames of {columns}×{rows} pixels"}
+    known = results.pixel_size_nm and not results.table.nominal
+    facts["Pixel size"] = f"{results.pixel_size_nm:g} nm" if known else "unknown"
+    if isinstance(results, Run):
+        movie = Path(results.record.movie).name if results.record.movie else "an array"
+        model = f"{results.settings.model}, effort {results.settings.effort}"
+        facts = {"Movie": movie, **facts, "Model": model}
+    facts["Drift"] = "corrected" if results.drift else "not corrected"
+    kept, found = len(results.localizations), len(results.unfiltered)
+    facts["Localisations"] = f"{kept:,}" + f" after filters, of {found:,}" * (kept < found)
+    return facts
+
+
+def _sampled(
+    run: Run, movie: Movie | None, sensitivity: bool, checkpoint: Checkpoint
+) -> dict[str, list[Finding]]:
+    """The checks that sample again, on the run's own movie and no other."""
+    try:
+        if run.movie_path and not _made_from(run, movie):
+            movie = open_movie(run.movie_path, run.settings.channel, run.settings.position)
+        if movie is None or not _made_from(run, movie):
+            raise SimpaError("The run's movie was not found; put it beside the run's folder.")
+    except SimpaError as error:
+        return {"Diagnostics": [Finding("No verdict", str(error))]}
+    rows = run.uncorrected
+    frame = int(rows["frame"].iloc[len(rows) // 2]) if len(rows) else None
+    checks = {"Diagnostics": check_convergence}
+    if sensitivity:
+        checks["Sensitivity to the priors"] = check_sensitivity
+    share = 1 / len(checks)
+    return {
+        title: check(movie, run.settings, frame, rows, part(checkpoint, n * share, (n + 1) * share))
+        for n, (title, check) in enumerate(checks.items())
+    }
+
+
+def _made_from(run: Run, movie: Movie | None) -> bool:
+    return movie is not None and movie.fingerprint == run.record.fingerprint
+
+
+def _fitted(picture: Reconstruction) -> Reconstruction:
+    """At a size that suits a page."""
+    side = max(picture.shape[1:])
+    magnification = min(1 / picture.pixel_px, _LARGEST_PICTURE_PX / side)
+    if picture.is_continuous:
+        magnification = max(magnification, _SMALLEST_PICTURE_PX // side)
+    drawing = picture.settings.model_copy(update={"pixel_nm": None, "magnification": magnification})
+    return replace(picture, settings=drawing)
+
+
+def _png(write: Callable[[Path], None]) -> str:
+    with TemporaryDirectory(prefix="simpa-") as folder:
+        write(path := Path(folder, "picture.png"))
+        return _embedded(path.read_bytes(), "png")
+
+
+def _chart(chart: Chart) -> str:
+    figure = Figure(figsize=(4.2, 2.6), layout="constrained")
+    axes = figure.subplots()
+    for series, colour in zip(chart.series, cycle(PALETTE)):
+        if series.kind == "bars":
+            axes.stairs(series.y, series.x, fill=True, color=colour, alpha=0.6, label=series.name)
+        else:
+            axes.plot(series.x, series.y, color=colour, linewidth=1.2, label=series.name)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_title(chart.title, fontsize="medium")
+    axes.spines[["top", "right"]].set_visible(False)
+    if any(series.name for series in chart.series):
+        axes.legend(frameon=False, fontsize="small")
+    figure.savefig(file := io.BytesIO(), format="svg")
+    return _embedded(file.getvalue(), "svg+xml")
+
+
+def _embedded(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,100 @@
+"""The quality measures of a run or table, each with a sentence and a chart."""
+
+import numpy as np
+import pandas as pd
+
+from napari_simpa.analysis import quality
+from napari_simpa.errors import SimpaError
+from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.report.findings import Chart, Finding, Length, Series, rounded
+from napari_simpa.run import Results, Run
+
+_MOST_POINTS = 400
+_HONEST_RATIOS = (0.7, 1.3)
+
+Outcome = tuple[str, bool | None, Chart]
+
+
+def assess(results: Results, checkpoint: Checkpoint = carry_on) -> list[Finding]:
+    rows, length = results.localizations, Length.of(results.pixel_size_nm)
+    if rows.empty:
+        return [Finding("Localisations", "There are none: relax the thresholds or filters.", False)]
+    frames = results.plan.job.frames if isinstance(results, Run) else range(results.shape[0])
+    checks = {
+        "Resolution (FRC)": lambda: _resolution(rows, length, part(checkpoint, 0, 0.75)),
+        "Precision (NeNA)": lambda: _precision(rows, length),
+        "Localisations": lambda: _per_frame(rows, frames),
+        "Sub-pixel positions": lambda: _sub_pixel(results),
+    }
+    findings = []
+    for done, (title, check) in enumerate(checks.items()):
+        try:
+            text, good, chart = check()
+            findings.append(Finding(title, text, good, (chart,)))
+        except SimpaError as error:
+            findings.append(Finding(title, str(error)))
+        checkpoint(0.75 + 0.25 * done / (len(checks) - 1))
+    return findings
+
+
+def as_recorded(results: Results) -> pd.DataFrame:
+    """The localisations where the camera saw them, before drift correction."""
+    rows = results.localizations
+    return results.uncorrected.loc[rows.index] if results.drift else rows
+
+
+def _resolution(rows: pd.DataFrame, length: Length, checkpoint: Checkpoint) -> Outcome:
+    frc = quality.frc(rows, checkpoint)
+    text = "Two halves of the data share too little structure to measure it."
+    if frc.resolution_px:
+        text = f"{length(frc.resolution_px)}."
+    per, unit = (1000 / length.per_px, "µm") if length.unit == "nm" else (1, "px")
+    frequency = frc.frequency_per_px * per
+    series = [
+        Series("line", frequency, frc.correlation),
+        Series("line", frequency[[0, -1]], [quality.FRC_THRESHOLD] * 2, "threshold, 1/7"),
+    ]
+    return text, None, Chart("Ring correlation", f"Frequency (1/{unit})", "Correlation", series)
+
+
+def _precision(rows: pd.DataFrame, length: Length) -> Outcome:
+    nena = quality.nena(rows)
+    text, good = f"{length(nena.precision_px)} in one frame.", None
+    if nena.stated_px:
+        ratio = nena.precision_px / nena.stated_px
+        good = _HONEST_RATIOS[0] <= ratio <= _HONEST_RATIOS[1]
+        text += f" The table states {length(nena.stated_px)}"
+        if good:
+            text += ", which agrees."
+        else:
+            text += f", which is too {'small' if ratio > 1 else 'large'}: check the camera's gain"
+            text += ", crowding and vibration." if ratio > 1 else "."
+    distance = nena.distance_px * length.per_px
+    edges = np.arange(len(distance) + 1) * (distance[1] - distance[0])
+    series = [Series("bars", edges, nena.counts), Series("line", distance, nena.fit, "fit")]
+    label = f"Distance to the next frame's ({length.unit})"
+    return text, good, Chart("Nearest neighbours", label, "Pairs", series)
+
+
+def _per_frame(rows: pd.DataFrame, frames: range) -> Outcome:
+    counts = quality.per_frame(rows, frames.stop)[frames.start : frames.stop]
+    edges = np.unique(np.linspace(0, len(counts), _MOST_POINTS + 1).astype(int))
+    means = np.add.reduceat(counts, edges[:-1]) / np.diff(edges)
+    text = f"{len(rows):,} in {len(counts):,} frames, {rounded(counts.mean())} a frame."
+    series = [Series("bars", edges + frames.start, means)]
+    return text, None, Chart("Localisations per frame", "Frame", "Localisations", series)
+
+
+def _sub_pixel(results: Results) -> Outcome:
+    results.table.require_camera_pixels("This check")
+    check = quality.sub_pixel(as_recorded(results))
+    text = "No part of the camera's pixel is clearly favoured."
+    if not check.uniform:
+        text = (
+            f"They favour part of the camera's pixel, by {check.ripple:.0%}, which can draw a "
+            "grid on the image. Check the spot shape."
+        )
+    centres = (np.arange(check.counts.shape[1]) + 0.5) / check.counts.shape[1] - 0.5
+    series = [Series("line", centres, *pair) for pair in zip(check.counts, "xy", strict=True)]
+    chart = Chart("Position within the pixel", "From the pixel's centre (px)", "Blinks", series)
+    return text, check.uniform, chart

@@ -1,0 +1,137 @@
+"""How much the priors matter: one patch under wider and shifted priors, changed one at a time.
+
+The design is that of Kiagias (2019), section 5.4.2. A second seed shows what chance alone changes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from napari_simpa.analysis.diagnostics import agreement
+from napari_simpa.io.movie import Movie
+from napari_simpa.priors import emitter, window
+from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.report.convergence import posterior_series
+from napari_simpa.report.findings import Chart, Finding
+from napari_simpa.report.trials import Trial, choose_patch, describe_patch, run_trials, too_few
+from napari_simpa.settings import Settings
+from napari_simpa.settings.file import update
+
+_MARGIN = 0.05  # of agreement, beyond what another seed loses
+
+
+class Variant(NamedTuple):
+    """`trace` names the parameter whose posterior is compared."""
+
+    prior: str
+    how: str
+    trace: str
+    changes: dict[str, Any]
+
+
+def check_sensitivity(
+    movie: Movie,
+    settings: Settings,
+    frame: int | None = None,
+    rows: pd.DataFrame | None = None,
+    checkpoint: Checkpoint = carry_on,
+) -> list[Finding]:
+    """The verdict, then each prior. `frame` and `rows` are those of `choose_patch`."""
+    patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
+    variants = (_window_variants if patch.model == "window" else _emitter_variants)(patch)
+    reseeded = update(patch, {"seed": patch.seed + 1})
+    plans = [
+        update(reseeded, {f"{patch.model}.{key}": value for key, value in variant.changes.items()})
+        for variant in variants
+    ]
+    base, again, *trials = run_trials(movie, [patch, reseeded, *plans], part(checkpoint, 0.1, 1))
+    return judge_variants(base, again, list(zip(variants, trials, strict=True)))
+
+
+def judge_variants(base: Trial, again: Trial, tried: list[tuple[Variant, Trial]]) -> list[Finding]:
+    if complaint := too_few(base):
+        return [complaint]
+    count, where = len(base.rows), describe_patch(base.settings)
+    by_chance = agreement(base.rows, again.rows)
+    least = by_chance - max(_MARGIN, 3 * np.sqrt(by_chance * (1 - by_chance) / count))
+    findings = [
+        _prior(base, [pair for pair in tried if pair[0].prior == prior], least)
+        for prior in dict.fromkeys(variant.prior for variant, _ in tried)
+    ]
+    evidence = f"Another seed alone keeps {by_chance:.0%} of {count:,} localisations ({where})."
+    if telling := [finding.title for finding in findings if not finding.good]:
+        advice = (
+            f"Clearly fewer are kept when these change: {', '.join(telling)}. Set them with care, "
+            "by the preview's residual, and state them with your results."
+        )
+        return [Finding("The priors matter", f"{evidence} {advice}", False), *findings]
+    text = f"{evidence} No wider or shifted prior keeps clearly fewer."
+    return [Finding("The data decide", text, True), *findings]
+
+
+def _prior(base: Trial, tried: list[tuple[Variant, Trial]], least: float) -> Finding:
+    prior, _, trace, _ = tried[0][0]
+    kept = [agreement(base.rows, trial.rows) for _, trial in tried]
+    text = "; ".join(
+        f"{variant.how} keeps {share:.0%} (count {len(trial.rows) - len(base.rows):+d})"
+        for (variant, trial), share in zip(tried, kept, strict=True)
+    )
+    charts = []
+    if trace in base.traces and (curve := base.curves.get(trace)):
+        named = [("as set", base), *((variant.how, trial) for variant, trial in tried)]
+        series = [posterior_series(trial.traces[trace], name) for name, trial in named]
+        axis = f"{curve.label} ({curve.unit})" if curve.unit else curve.label
+        charts.append(Chart(f"{prior}: posteriors", axis, "Relative density", series))
+    return Finding(prior, f"{text}.", bool(min(kept) >= least), tuple(charts))
+
+
+def _emitter_variants(settings: Settings) -> list[Variant]:
+    now = emitter.effective(settings)
+    spread, shifted = min(2 * now.photons_spread, 3), now.width_px + now.width_spread_px
+    return [
+        Variant("Brightness", "wider", "photons", {"photons_spread": spread}),
+        Variant("Brightness", "×1.5", "photons", {"photons": 1.5 * now.photons}),
+        Variant("Density", "halved", "density", {"density": now.density / 2}),
+        Variant("Density", "doubled", "density", {"density": min(2 * now.density, 30)}),
+        Variant("Blink length", "doubled", "blink_frames", {"blink_frames": 2 * now.blink_frames}),
+        Variant("Spot width", "wider", "width_px", {"width_spread_px": 2 * now.width_spread_px}),
+        Variant("Spot width", "shifted", "width_px", {"width_px": shifted}),
+    ]
+
+
+def _window_variants(settings: Settings) -> list[Variant]:
+    typed, now = settings.window, window.in_force(settings)
+    # Otherwise the baseline would follow the intensity, and undo part of its shift.
+    shifted = {
+        "intensity": now.intensity + 2 * now.intensity_sd,
+        "baseline": now.baseline,
+        "d": now.d,
+    }
+
+    def flatter(*keys: str) -> dict[str, float]:
+        return {key: getattr(typed, key) / 3 for key in keys}
+
+    def swapped(first: str, second: str) -> dict[str, float]:
+        return {first: getattr(typed, second), second: getattr(typed, first)}
+
+    variants = [
+        Variant("Intensity", "wider", "intensity", {"intensity_sd": 3 * now.intensity_sd}),
+        Variant("Intensity", "shifted", "intensity", shifted),
+        Variant("Noise", "wider", "precision", {"noise_shape": max(now.noise_shape / 9, 1)}),
+        Variant("Noise", "shifted", "precision", {"noise_sd": 1.25 * now.noise_sd}),
+        Variant("Spot steepness", "wider", "c", flatter("c_steep", "c_flat")),
+        Variant("Spot steepness", "mirrored", "c", swapped("c_steep", "c_flat")),
+        Variant("Field", "wider", "beta_f", {"beta_sd": min(3 * typed.beta_sd, 100)}),
+        Variant("Background share", "lower", "intensity", {"d": now.d * 2 / 3}),
+        Variant(
+            "Background share", "higher", "intensity", {"d": min(1.5 * now.d, (1 + now.d) / 2)}
+        ),
+    ]
+    if typed.switching:
+        on, off = ("on_to_on", "on_to_off"), ("off_to_off", "off_to_on")
+        variants += [
+            Variant("Switching", "wider", "stay_on", flatter(*on, *off)),
+            Variant("Switching", "mirrored", "stay_on", swapped(*on) | swapped(*off)),
+        ]
+    return variants

@@ -1,0 +1,64 @@
+"""Results against a table of true positions."""
+
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from napari_simpa.analysis import evaluate
+from napari_simpa.report.findings import Chart, Finding, Length, Series
+from napari_simpa.report.quality import as_recorded
+from napari_simpa.run import Results, Run
+
+
+class Comparison(NamedTuple):
+    """`marks` has frame, x_px, y_px and outcome (hit, false or miss), in order of frame."""
+
+    findings: list[Finding]
+    marks: pd.DataFrame
+
+
+def compare_with_truth(results: Results, path: str | Path) -> Comparison:
+    """The truth is where the camera saw the molecules, so drift correction is left out."""
+    job = results.plan.job if isinstance(results, Run) else None
+    truth, found = evaluate.read_truth(path, results.table, job), as_recorded(results)
+    scores = evaluate.scores(found, truth)
+    if not scores.paired:
+        text = f"None of {scores.found:,} localisations is near one of {scores.true:,} true ones."
+        return Comparison([Finding("Against the truth", text, False)], _marks(found, truth))
+    length = Length.of(results.pixel_size_nm)
+    text = (
+        f"{scores.paired:,} hits within {length(evaluate.RADIUS_PX)}, "
+        f"{scores.true - scores.paired:,} misses and "
+        f"{scores.found - scores.paired:,} false points. "
+        f"Recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
+        f"Jaccard index {scores.jaccard:.1%}, RMSE {length(scores.rmse_px)}."
+    )
+    curves = evaluate.curves(
+        results.candidates, truth, prod(map(len, job) if job else results.shape)
+    )
+    axes = {
+        "Precision-recall, by pixel": ("recall", "precision"),
+        "ROC, by pixel": ("false_positive_rate", "recall"),
+    }
+    charts = tuple(
+        Chart(title, _label(x), _label(y), [Series("line", 100 * curves[x], 100 * curves[y])])
+        for title, (x, y) in axes.items()
+        if len(curves)
+    )
+    return Comparison([Finding("Against the truth", text, None, charts)], _marks(found, truth))
+
+
+def _label(column: str) -> str:
+    return f"{column.replace('_', ' ').capitalize()} (%)"
+
+
+def _marks(found: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    mine, theirs = evaluate.match(found, truth)
+    outcome = np.repeat(["false", "miss"], [len(found), len(truth) - len(theirs)])
+    outcome[mine] = "hit"
+    places = [rows[["frame", "x_px", "y_px"]] for rows in (found, truth.drop(theirs))]
+    marks = pd.concat(places).assign(outcome=outcome)
+    return marks.sort_values("frame", kind="stable", ignore_index=True)
