@@ -39,6 +39,7 @@ def fold(title: str, *widgets: QWidget) -> QCollapsible:
     """Widgets folded away under a title."""
     folded = QCollapsible(title, collapsedIcon="▸", expandedIcon="▾")
     folded.setDuration(0)
+    folded.toggleButton().setToolTip("Click to show or hide.")
     folded.layout().setContentsMargins(0, 0, 0, 0)
     folded.content().layout().setContentsMargins(0, 0, 0, 0)
     for widget in widgets:

@@ -72,14 +72,14 @@ class Layers:
         return layer
 
     def remove(self, *names: str) -> None:
-        for name in names:
-            if (layer := self.get(name)) is not None:
-                self._viewer.layers.remove(layer)
+        if doomed := [layer for layer in self._ours() if layer.metadata[_OURS].name in names]:
+            with self._viewer.layers.batched_update():  # else napari collects garbage after each
+                for layer in doomed:
+                    self._viewer.layers.remove(layer)
 
     def clear(self, run_only: bool = False) -> None:
-        for layer in self._ours():
-            if layer.metadata[_OURS].of_run or not run_only:
-                self._viewer.layers.remove(layer)
+        tags = [layer.metadata[_OURS] for layer in self._ours()]
+        self.remove(*(tag.name for tag in tags if tag.of_run or not run_only))
 
     def to_pixels(self, world: Any) -> np.ndarray:
         """The (row, column), in camera pixels, of a position in the viewer."""

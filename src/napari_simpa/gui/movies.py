@@ -13,15 +13,19 @@ from napari_simpa.gui.layers import calibration, is_result
 from napari_simpa.io import open_movie
 from napari_simpa.io.movie import COLOUR, Movie, as_movie
 
+_CONTRAST_SAMPLE = 200_000
 _LARGEST_PIXEL_NM = 10_000  # More than this is a printer's resolution, or a unit gone astray.
 
 
 def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
     name = " ".join(filter(None, [movie.name, movie.position, movie.channel]))
-    style = {"name": name, "rgb": False, **calibration(movie.metadata.pixel_size_nm)}
-    pixels = np.concatenate([movie[frame].ravel()[::7] for frame in movie.spread(3)])
+    style = {"name": name, "rgb": False, "axis_labels": ("frame", "y", "x")}
+    style |= calibration(movie.metadata.pixel_size_nm)
+    step = 1 + movie.shape[1] * movie.shape[2] // _CONTRAST_SAMPLE
+    pixels = np.concatenate([movie[frame].ravel()[::step] for frame in movie.spread(3)])
     if (finite := pixels[np.isfinite(pixels)]).size:
-        black, white = np.percentile(finite, [0.5, 99.95])
+        black, median, white = np.percentile(finite, [2, 50, 99.98])
+        white = max(white, median + 6 * (median - black))  # Noise stays dark in a sparse movie.
         style["contrast_limits"] = black, white if white > black else black + 1
     return movie, style, "image"
 
@@ -42,11 +46,12 @@ def movie_of(layer: Image) -> Movie:
             ours = open_movie(Path(layer.source.path))
             if ours.shape == movie.shape and ours.fingerprint == movie.fingerprint:
                 movie = replace(ours, data=movie.data, notes=(*ours.notes, *movie.notes))
-    size = _pixel_size_nm(layer) or movie.metadata.pixel_size_nm
+    size = pixel_size_of(layer) or movie.metadata.pixel_size_nm
     return replace(movie, metadata=replace(movie.metadata, pixel_size_nm=size))
 
 
-def _pixel_size_nm(layer: Image) -> float | None:
+def pixel_size_of(layer: Layer) -> float | None:
+    """In nanometres, if the layer's scale is a length."""
     length = float(layer.scale[-1]) * layer.units[-1]
     size = length.m_as("nm") if length.check("[length]") else None
     return size if size and 0 < size < _LARGEST_PIXEL_NM else None

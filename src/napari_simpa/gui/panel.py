@@ -126,6 +126,9 @@ class Panel(QWidget):
     def refresh(self) -> None:
         """Bring the panel up to date with the session."""
 
+    def dismiss(self) -> None:
+        """Undo what must not outlast the panel, whose dock is being closed."""
+
     def showEvent(self, event: QShowEvent | None) -> None:
         super().showEvent(event)
         if self._stale:

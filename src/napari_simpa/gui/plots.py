@@ -25,6 +25,8 @@ class Plot(pg.PlotWidget):
         self._session = session
         self._legend = self.addLegend(offset=(-2, 2), verSpacing=-6)
         self.label(x, y)
+        for side in ("bottom", "left"):
+            self.getAxis(side).setStyle(maxTickLevel=0, tickLength=3)
         self._apply_theme()
         session.theme_changed.connect(self._apply_theme)
 

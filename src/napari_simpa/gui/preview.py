@@ -36,10 +36,7 @@ class PreviewPanel(Panel):
         self.task.busy_changed.connect(self._advance)
         self.session.settings_changed.connect(self._advance)
         self.session.frame_changed.connect(self._advance)
-        self.session.movie_changed.connect(self._stop)
-        callbacks, on_click = self.viewer.mouse_drag_callbacks, self._on_click
-        callbacks.append(on_click)
-        self.destroyed.connect(lambda: callbacks.remove(on_click))
+        self.session.movie_changed.connect(self.dismiss)
 
     def show_spot(self, y_px: float, x_px: float) -> None:
         """How many molecules the samples put near this place, and where."""
@@ -63,16 +60,18 @@ class PreviewPanel(Panel):
     def _toggle(self, live: bool) -> None:
         self._wanted = None
         if live:
+            self.viewer.mouse_drag_callbacks.append(self._on_click)
             self.attempt(self.session.require_movie)
             self._advance()
         else:
+            self.viewer.mouse_drag_callbacks.remove(self._on_click)
             self.task.cancel()
             self.inspection = None
             self.posterior.setText("")
             self.session.layers.remove(FITTED, RESIDUAL, POINTS, CLOUD)
             self.viewer.reset_view()
 
-    def _stop(self) -> None:
+    def dismiss(self) -> None:
         self.live.setChecked(False)
 
     def _advance(self) -> None:
@@ -88,7 +87,7 @@ class PreviewPanel(Panel):
         settings = settings.model_copy(update={"roi": self._region(), "frames": Frames()})
 
         def work(checkpoint: Checkpoint) -> tuple[Settings, Any]:
-            compiling.wait(checkpoint)
+            compiling.wait(settings.model, checkpoint)
             measured = measure(movie, settings, checkpoint)
             model = import_module(f"napari_simpa.{settings.model}.inspect")
             return measured, model.inspect_frame(movie, measured, frame, checkpoint)

@@ -54,7 +54,7 @@ class PriorsPanel(Panel):
         self._tried = _inputs(settings)
 
         def work(checkpoint: Checkpoint) -> Settings:
-            compiling.wait(checkpoint)
+            compiling.wait(settings.model, checkpoint)
             return measure(movie, settings, checkpoint)
 
         self.say("")

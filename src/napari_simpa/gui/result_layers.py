@@ -1,8 +1,9 @@
-"""A run's maps, and the localisations of the frame in view."""
+"""A run's reconstruction and maps, and the localisations of the frame in view."""
 
 import numpy as np
 import pandas as pd
 
+from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.session import Session, SessionPart
 from napari_simpa.run import Run
 
@@ -31,6 +32,7 @@ class ResultLayers(SessionPart):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        ReconstructionLayer.of(session)
         self._shown: set[str] = set()
         session.run_changed.connect(self._forget)
         session.localizations_changed.connect(self._update)

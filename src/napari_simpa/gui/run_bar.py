@@ -13,19 +13,12 @@ from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.forms import Choice
 from napari_simpa.gui.movies import is_movie
 from napari_simpa.gui.panel import Note, Panel, row
-from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.result_layers import ResultLayers
 from napari_simpa.gui.runner import Runner
-from napari_simpa.io.tables import write_table
 from napari_simpa.run import Progress, Run
+from napari_simpa.run.export import export_table
 
 _TABLES = "ThunderSTORM (*.csv);;Picasso (*.hdf5);;Parquet (*.parquet)"
-
-
-def show_results(session: Any) -> None:
-    """Have the session's results drawn as layers from now on."""
-    ReconstructionLayer.of(session)
-    ResultLayers.of(session)
 
 
 class RunBar(Panel):
@@ -33,13 +26,15 @@ class RunBar(Panel):
         super().__init__(napari_viewer)
         session = self.session
         self.runner = Runner.of(session)
-        show_results(session)
+        ResultLayers.of(session)
         self.movies = Choice()
         self.movies.setToolTip("The image layer to analyse. It may come from any reader.")
         self.movies.setPlaceholderText("Drop a movie on the viewer")
         self.movies.activated.connect(self._choose_movie)
         self.add(row(QLabel("Movie"), self.movies)).layout().setStretch(1, 1)
-        self.start = self.button("Run", "Find the molecules. No setting is needed.", self._start)
+        self.start = self.button(
+            "Run", "Find the molecules. No setting is needed.", self.runner.start
+        )
         self.pause = self.button("Pause", "Free the processor for a while.", self._toggle_pause)
         self.cancel = self.button("Cancel", "Stop, and keep what is done.", self.runner.cancel)
         self.save = self.button("Save table…", "Write every localisation to a file.", self._save)
@@ -67,22 +62,19 @@ class RunBar(Panel):
 
     def save_table(self, path: Path) -> None:
         run = self.session.require_run()
+        self.task.start(
+            lambda _: export_table(run, path)[1],
+            lambda notes: self.say(" ".join([f"Saved {path}.", *notes])),
+        )
 
-        def write(_: Any) -> tuple[str, ...]:
-            table = run.table
-            return f"Saved {path}.", *table.notes, *write_table(table, path)
-
-        self.task.start(write, lambda notes: self.say(" ".join(notes)))
+    def dismiss(self) -> None:
+        self.runner.cancel()
 
     def _opened(self, loaded: Any) -> None:
         results, movie = loaded
         restore.show(self.session, results, movie)
         if isinstance(results, Run) and movie is None:
             self.say("This run's movie was not found. Drop it to see it under the results.")
-
-    def _start(self) -> None:
-        self.runner.start()
-        self.destroyed.connect(self.runner.cancel)
 
     def _toggle_pause(self) -> None:
         self.runner.pause(not self.runner.paused)

@@ -45,7 +45,6 @@ class Runner(SessionPart):
         session.movie_changed.connect(self._on_movie)
         session.settings_changed.connect(self._plan)
         session.run_changed.connect(self._plan)
-        compiling.start()
         self._plan()
 
     @property
@@ -77,6 +76,7 @@ class Runner(SessionPart):
         return partial(choose_folder, movie, session.settings, self._parent_folder, shown)
 
     def _plan(self) -> None:
+        compiling.start(self.session.settings.model)
         if self.session.movie is None:
             self.planning.cancel()
             self._planned((None, False))
@@ -93,9 +93,9 @@ class Runner(SessionPart):
     def _work(
         self, movie: Movie, settings: Settings, choose: partial[Path], checkpoint: Checkpoint
     ) -> None:
-        if compiling.under_way():
+        if compiling.under_way(settings.model):
             self.task.post(self._report, Progress("Compiling, once after installation", 0))
-            compiling.wait(checkpoint)
+            compiling.wait(settings.model, checkpoint)
         with closing(run(movie, settings, choose())) as steps:
             for progress in steps:
                 self.task.post(self._report, progress)

@@ -69,6 +69,7 @@ class Session(QObject):
         self.closing.connect(self.task.close)
         self._events = {
             viewer.layers.events.inserted: self._on_inserted,
+            viewer.layers.events.removing: self._on_removing,
             viewer.layers.events.removed: self._on_removed,
             viewer.dims.events.point: self._on_point,
             viewer.events.theme: self._on_theme,
@@ -79,7 +80,7 @@ class Session(QObject):
         window.installEventFilter(self)
         window.destroyed.connect(self.close)
         if layers := list(filter(is_movie, viewer.layers)):
-            self.choose_movie(max(reversed(layers), key=lambda layer: layer.ndim > 2))
+            self.choose_movie(max(reversed(layers), key=_has_frames))
 
     @property
     def frame(self) -> int:
@@ -117,7 +118,9 @@ class Session(QObject):
             except SimpaError as error:
                 self.movie_problem = str(error)
         fresh = {axis: getattr(self.movie, axis, None) for axis in ("channel", "position")}
-        if not self._run_is_of_movie():
+        if layer is not None and self._run_is_of_movie():
+            layer.blending = "additive"  # It has arrived after its results, and lies above them.
+        else:
             self.set_run(None)
             self.layers.clear()
             if self._has_had_movie:
@@ -215,16 +218,19 @@ class Session(QObject):
         return layer
 
     def _on_inserted(self, event: Any) -> None:
-        """Follow a new movie, but not a single picture, a further channel, or during a run."""
-        layer, movie = event.value, self.movie
-        if not is_movie(layer) or self.running:
-            return
-        if movie is not None:
-            new = layer.data
-            further = isinstance(new, Movie) and new.path == movie.path and new.channel
-            if further or ((layer.ndim < 3 or layer.data.shape[0] == 1) and len(movie) > 1):
-                return
-        self.choose_movie(layer)
+        """Follow a new movie, but not a hidden one, a mere picture, or during a run."""
+        layer = event.value
+        if is_movie(layer) and layer.visible and not self.running:
+            in_use = self.movie is not None and _has_frames(self.movie_layer)
+            if _has_frames(layer) or not in_use:
+                self.choose_movie(layer)
+
+    def _on_removing(self) -> None:
+        """napari frees a layer's buffers in whichever OpenGL context is current.
+
+        Unless that is the canvas's, the next drawing crashes the process with Mesa's drivers.
+        """
+        self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _on_removed(self, event: Any) -> None:
         """The results stay, and so does a run that is under way."""
@@ -255,6 +261,10 @@ class SessionPart(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.session = session
+
+
+def _has_frames(layer: Any) -> bool:
+    return layer.ndim > 2 and layer.data.shape[0] > 1
 
 
 def _adjustments(settings: Settings) -> tuple[Any, ...]:

@@ -39,7 +39,7 @@ class Task(QObject):
         self._idle = threading.Event()
         self._idle.set()
         self._posted.connect(self._call)
-        owner.destroyed.connect(lambda: self.close())
+        owner.destroyed.connect(self.close)
         QCoreApplication.instance().aboutToQuit.connect(self.close)
 
     @property

@@ -10,7 +10,7 @@ from napari_simpa.columns import COLUMNS
 from napari_simpa.gui.forms import SettingsForm
 from napari_simpa.gui.panel import Note, Panel
 from napari_simpa.gui.plots import BLUE, GREY, Plot
-from napari_simpa.gui.run_bar import show_results
+from napari_simpa.gui.result_layers import ResultLayers
 from napari_simpa.run import Results, Run
 
 _EDGES = np.linspace(0, 1, 41)
@@ -20,7 +20,7 @@ class ThresholdsPanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         session = self.session
-        show_results(session)
+        ResultLayers.of(session)
         self.add(Note("Changes show at once, and never sample again."))
         self.form = self.add(SettingsForm(session, "thresholds"))
         self.steps = self.add(QTableWidget(0, 2))
@@ -96,9 +96,9 @@ class ThresholdsPanel(Panel):
         self.plot.getAxis("left").setTicks(
             [[(np.log10(1 + 10**n), f"{10**n:,}") for n in range(9)]]
         )
-        self.plot.bars(_EDGES, np.log10(1 + every), GREY, "dropped")
-        self.plot.bars(_EDGES, np.log10(1 + kept), BLUE, "kept")
-        self.summary.setText(f"{kept.sum():,} of {every.sum():,} candidates are kept.")
+        self.plot.bars(_EDGES, np.log10(1 + every), GREY)
+        self.plot.bars(_EDGES, np.log10(1 + kept), BLUE)
+        self.summary.setText(f"{kept.sum():,} of {every.sum():,} candidates are kept (blue).")
 
 
 def _count(run: Results) -> tuple[str, np.ndarray, np.ndarray] | None:

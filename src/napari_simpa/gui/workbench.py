@@ -18,9 +18,11 @@ from qtpy.QtWidgets import (
 )
 
 from napari_simpa.gui.camera import CameraPanel
+from napari_simpa.gui.diagnostics import DiagnosticsPanel
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.preference import PLUGIN
 from napari_simpa.gui.priors_panel import PriorsPanel
+from napari_simpa.gui.quality import QualityPanel
 from napari_simpa.gui.reconstruction import ReconstructionPanel
 from napari_simpa.gui.run_bar import RunBar
 from napari_simpa.gui.session import Session
@@ -33,6 +35,8 @@ STEPS: dict[str, tuple[type[Panel], str]] = {
     "Priors": (PriorsPanel, "What is expected of the molecules, and a live preview."),
     "Thresholds": (ThresholdsPanel, "Which candidates count as molecules."),
     "Image": (ReconstructionPanel, "The reconstruction: draw, filter, measure and save it."),
+    "Quality": (QualityPanel, "Resolution and precision, and the report."),
+    "Diagnostics": (DiagnosticsPanel, "Whether the sampling and the priors can be trusted."),
 }
 _WIDTH = 350
 _TABS_IN_ROW = 4
@@ -71,6 +75,8 @@ class Dock(QWidget):
         """napari only lets go of a closed dock's widget. Deleting it stops its work."""
         super().changeEvent(event)
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            for panel in self.findChildren(Panel):
+                panel.dismiss()
             self.deleteLater()
 
     def _tab_grid(self) -> QGridLayout:
