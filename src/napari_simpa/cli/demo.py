@@ -1,14 +1,13 @@
 """`simpa demo`: analyse a simulated movie, in napari if there is a display."""
 
 import itertools
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
 
 from napari_simpa.cli import options
+from napari_simpa.cli.gui import has_display
 from napari_simpa.cli.localize import analyse
 
 
@@ -28,7 +27,7 @@ def demo(
     folder, scene = _new_folder(), Scene()
     write_image(simulate(scene)[0], folder / "movie.tif", scene.pixel_size_nm)
     echo("The first analysis after an install also compiles the samplers, so it takes longer.")
-    if _has_display() and not headless:
+    if has_display() and not headless:
         from napari_simpa.gui.app import launch
 
         launch(folder / "movie.tif", start=True)
@@ -37,10 +36,6 @@ def demo(
     write_table(run.table, table := folder / "localizations.csv")
     save_picture(reconstruct(run), picture := folder / "reconstruction.png")
     echo(f"Wrote {table} and {picture}")
-
-
-def _has_display() -> bool:
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def _new_folder() -> Path:

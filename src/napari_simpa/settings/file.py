@@ -130,10 +130,11 @@ def differences(settings: Settings, reference: Settings) -> dict[str, Any]:
     return {key: new.get(key) for key in new | old if new.get(key) != old.get(key)}
 
 
-def command_line(settings: Settings, movie: str | Path) -> str:
+def command_line(settings: Settings, movie: str | Path, folder: str | Path | None = None) -> str:
     """The `simpa localize` command that makes the same choices, quoted for this system's shell."""
     movie = Path(movie).absolute()
-    words = ["simpa", "localize", str(movie), "-o", f"{movie.with_suffix('')}-run"]
+    folder = Path(folder or f"{movie.with_suffix('')}-run").absolute()
+    words = ["simpa", "localize", str(movie), "-o", str(folder)]
     for key, value in differences(settings, Settings()).items():
         if key in _FLAGS:
             words += [f"--{key}", str(value)]
