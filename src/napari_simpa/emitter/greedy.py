@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 
-from napari_simpa.emitter import moves
-from napari_simpa.emitter.gaussian import position_variance
-from napari_simpa.emitter.neighbours import gather, take
+from napari_simpa.emitter.moves import births, refits, splits
+from napari_simpa.emitter.moves.groups import ALL, ONE, ZERO, begin, gather, take
+from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import elongation
-from napari_simpa.emitter.state import GROUP, Record, Rng
+from napari_simpa.emitter.state import BIRTH, Record, Rng
 from napari_simpa.jit import inner
 
 _ELONGATED = 8.0  # chi-square above which a split is tried
 _DOUBTFUL = 8.0  # standard deviations of brightness below which a removal is tried
-_ALL, _NONE, _ONE = np.int64(GROUP), np.int64(0), np.int64(1)
+_CLOSE = 1.5  # spot widths within which two blinks may be one, or may trade frames
+_REFIT, _MERGE, _REMOVE, _SPLIT, _LINK, _ENDS, _STAGES = 0, 1, 2, 3, 4, 5, 9
 
 
 @inner
@@ -23,39 +24,49 @@ def fit_cell(chain: Record, pixels: np.ndarray, rng: Rng) -> None:
     for i in range(chain.seed_count):
         seed = chain.seeds[i]
         if seed.first > chain.cell_first:
-            moves.birth_at(chain, pixels, rng, seed.first, seed.x, seed.y)
+            births.birth_at(chain, rng, seed.first, seed.x, seed.y)
+            attempt(chain, pixels, rng, BIRTH)
     index = 0
     while index < chain.count:
-        before = chain.count
-        if chain.blinks[index].first > chain.cell_first:
-            _improve(chain, pixels, rng, index)
+        blink, before, crowded = chain.blinks[index], chain.count, False
+        for stage in range(_STAGES if blink.first > chain.cell_first else 0):
+            if _set_up(chain, pixels, rng, index, stage, crowded):
+                attempt(chain, pixels, rng, BIRTH)  # which move it is matters only to a sampler
+                if chain.count != before:
+                    break
+                if stage == _REFIT:
+                    blink.variance, blink.odds = chain.new[0].variance, math.inf
+                    crowded = chain.old_count > 1
+                elif stage <= _REMOVE:
+                    blink.odds = min(blink.odds, -chain.gain)
         index += chain.count >= before  # after a removal, another blink has taken this place
 
 
 @inner
-def _improve(chain: Record, pixels: np.ndarray, rng: Rng, index: int) -> None:
-    blink, chain.steps = chain.blinks[index], 1
-    moves.shift(chain, pixels, rng, index)
-    blink.variance, blink.odds = position_variance(chain), math.inf
-    crowded = chain.old_count > 1
-    if crowded:
-        moves.begin(chain, rng, index, _NONE, _ALL)
-        if math.hypot(blink.x - chain.old[1].x, blink.y - chain.old[1].y) < 1.5 * chain.sigma:
-            if moves.merge_chosen(chain, pixels, rng):
-                return
-            blink.odds = -chain.gain
-    if blink.first == blink.last and blink.amplitude[blink.first] < _DOUBTFUL * chain.noise * (
-        1 + crowded
-    ):
-        if moves.death(chain, pixels, rng, index):
-            return
-        blink.odds = min(blink.odds, -chain.gain)
-    if _split(chain, pixels, rng, index) or chain.longest == 1:
-        return
-    if _link(chain, pixels, rng, index):
-        return
-    if crowded:
-        _try_ends(chain, pixels, rng, index)
+def _set_up(chain: Record, pixels: np.ndarray, rng: Rng, index: int, stage: int, crowded: bool) -> bool:
+    """Set up one stage's move on a blink, if it is worth trying."""
+    blink, chain.steps = chain.blinks[index], 3 if stage == _SPLIT else 1
+    if stage == _REFIT:
+        return refits.shift(chain, rng, index)
+    if stage == _MERGE:
+        if not crowded or begin(chain, rng, index, ZERO, ALL) < 2:
+            return False
+        return _distance(chain, blink, chain.old[1]) < _CLOSE and splits.merge_chosen(chain)
+    if stage == _REMOVE:
+        faint = blink.amplitude[blink.first] < _DOUBTFUL * chain.noise * (1 + crowded)
+        return faint and births.death(chain, rng, index)
+    if stage == _SPLIT:
+        return _split(chain, pixels, rng, index)
+    if chain.longest == 1:
+        return False
+    if stage == _LINK:
+        return _link(chain, rng, index)
+    return crowded and _trade(chain, rng, index, stage - _ENDS)
+
+
+@inner
+def _distance(chain: Record, a: Record, b: Record) -> float:
+    return math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2) / chain.sigma
 
 
 @inner
@@ -68,43 +79,36 @@ def _split(chain: Record, pixels: np.ndarray, rng: Rng, index: int) -> bool:
             strongest, frame, angle = evidence, candidate, direction
     if frame < 0:
         return False
-    dx, dy, chain.steps = chain.sigma * math.cos(angle), chain.sigma * math.sin(angle), 3
-    done = moves.split_as(
-        chain, pixels, rng, index, (blink.first, blink.last, frame, frame), dx, dy
-    )
-    chain.steps = 1
-    return done
+    chain.separation[0] = chain.sigma * math.cos(angle)
+    chain.separation[1] = chain.sigma * math.sin(angle)
+    return splits.split_as(chain, rng, index, (blink.first, blink.last, frame, frame))
 
 
 @inner
-def _link(chain: Record, pixels: np.ndarray, rng: Rng, index: int) -> bool:
+def _link(chain: Record, rng: Rng, index: int) -> bool:
     """Join a blink to the nearest one that ends just before it."""
-    blink, nearest, reach = chain.blinks[index], -1, chain.sigma**2
+    blink, nearest, reach = chain.blinks[index], -1, 1.0
     for other in range(chain.count):
         earlier = chain.blinks[other]
-        squared = (earlier.x - blink.x) ** 2 + (earlier.y - blink.y) ** 2
-        if earlier.last == blink.first - 1 and squared < reach:
-            nearest, reach = other, squared
+        if earlier.last == blink.first - 1 and _distance(chain, blink, earlier) < reach:
+            nearest, reach = other, _distance(chain, blink, earlier)
     if nearest < 0:
         return False
     chain.old_count = chain.reach = 0
     take(chain, nearest)
     take(chain, index)
-    gather(chain, rng, blink, _ALL)
-    return moves.merge_chosen(chain, pixels, rng)
+    gather(chain, rng, blink, ALL)
+    return splits.merge_chosen(chain)
 
 
 @inner
-def _try_ends(chain: Record, pixels: np.ndarray, rng: Rng, index: int) -> None:
-    """Take a frame from a neighbour at either end, or leave one to it."""
-    for way in range(4):
-        blink, step, at_start = chain.blinks[index], way // 2 * 2 - 1, way % 2
-        shrinks = (step == 1) == (at_start == 1)
-        frame = (blink.first if at_start else blink.last) + (0 if shrinks else step)
-        n, shared = moves.begin(chain, rng, index, _ONE, _ALL), False
-        for i in range(1, n):
-            other = chain.old[i]
-            close = math.hypot(other.x - blink.x, other.y - blink.y) < 1.5 * chain.sigma
-            shared |= close and other.first <= frame <= other.last
-        if shared:
-            moves.retime(chain, pixels, rng, (step * at_start, step * (1 - at_start), _NONE, _NONE))
+def _trade(chain: Record, rng: Rng, index: int, way: int) -> bool:
+    """In one of four ways, take a frame from a neighbour or leave one to it."""
+    blink, step, at_start = chain.blinks[index], way // 2 * 2 - 1, way % 2
+    shrinks = (step == 1) == (at_start == 1)
+    frame = (blink.first if at_start else blink.last) + (0 if shrinks else step)
+    for i in range(1, begin(chain, rng, index, ONE, ALL)):
+        other = chain.old[i]
+        if other.first <= frame <= other.last and _distance(chain, blink, other) < _CLOSE:
+            return refits.retime(chain, (step * at_start, step * (1 - at_start), ZERO, ZERO))
+    return False

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from napari_simpa.emitter.state import PAD, Record
-from napari_simpa.jit import kernel
+from napari_simpa.jit import inner, kernel
 
 # One emitter in one frame of one sample. `next` is the same blink in the following frame, or -1.
 ROW = np.dtype(
@@ -57,9 +57,10 @@ def match(
 ) -> tuple[Record, np.ndarray]:
     """The references, and each row's. Sample s has `rows[bounds[s, t] : bounds[s, t + 1]]` in frame t."""
     samples, frames = bounds.shape[0], bounds.shape[1] - 1
-    references, updated = np.zeros(len(rows), REFERENCE), np.zeros(len(rows), REFERENCE)
-    label, links = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    holder, held_at = np.empty(len(rows), np.int64), np.empty(len(rows))
+    most = _PASSES * len(rows)
+    references, updated = np.zeros(most, REFERENCE), np.zeros(most, REFERENCE)
+    label, links = np.empty(len(rows), np.int64), np.empty(most, np.int64)
+    holder, held_at = np.empty(most, np.int64), np.empty(most)
     heads = np.empty(
         (int((size[0] + 2 * PAD) / gate) + 2, int((size[1] + 2 * PAD) / gate) + 2), np.int64
     )
@@ -78,7 +79,7 @@ def match(
                     while i >= 0:
                         k, cost = _choose(rows[i], references, gate, heads, links, holder, held_at)
                         if k < 0:
-                            k, count, holder[count] = count, count + 1, -1
+                            k, holder[count], count = count, -1, count + 1
                             _add(references[k], rows[i])
                             _enlist(references, k, gate, heads, links)
                         label[i], held_at[k] = k, cost
@@ -92,7 +93,7 @@ def match(
     return references[:count], label
 
 
-@kernel
+@inner
 def _add(reference: Record, row: Record) -> None:
     """Update running means with one more partner."""
     reference.frame, reference.count = row.frame, reference.count + 1
@@ -103,13 +104,13 @@ def _add(reference: Record, row: Record) -> None:
     reference.variance = (1 - share) * (reference.variance + share * 0.5 * (dx * dx + dy * dy))
 
 
-@kernel
+@inner
 def _enlist(references: Record, k: int, gate: float, heads: np.ndarray, links: np.ndarray) -> None:
     cell = int((references[k].y + PAD) / gate), int((references[k].x + PAD) / gate)
     links[k], heads[cell] = heads[cell], k
 
 
-@kernel
+@inner
 def _choose(
     row: Record,
     references: Record,

@@ -66,4 +66,5 @@ def log_prior(chain: Record, blink: Record) -> float:
     timing = chain.log_length[blink.last - blink.first + 1] + open_ends * chain.log_open_end
     shape = -0.5 * (blink.shape / chain.shape_sd) ** 2
     shape -= math.log(chain.shape_sd) + LOG_ROOT_TWO_PI
-    return chain.log_birth_rate + timing + shape + log_brightness(chain, blink)
+    place = int((blink.y + edge) * chain.rate_zoom), int((blink.x + edge) * chain.rate_zoom)
+    return chain.log_birth_rate[place] + timing + shape + log_brightness(chain, blink)

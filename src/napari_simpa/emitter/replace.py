@@ -1,23 +1,24 @@
 """The one routine behind every move: replace up to three blinks by up to three others.
 
-A move picks `chain.old`, and writes a guess in `chain.new`. `propose` turns the guess into a
-draw. The move then writes the reverse move's guess in `chain.back`, and calls `settle` with its
-own part of the Metropolis-Hastings ratio. A greedy chain goes to the mode instead of drawing,
-and keeps whatever raises the evidence.
+The new blinks are drawn from a Gaussian approximation around the move's guess, and accepted by
+the Metropolis-Hastings rule. A greedy chain goes to the mode instead of drawing, and keeps
+whatever raises the evidence.
 """
 
 import math
 
 import numpy as np
 
-from napari_simpa.emitter.gaussian import DRAW, EVALUATE, MODE, approximate, confine, substitute
+from napari_simpa.emitter.gaussian import DRAW, EVALUATE, MODE, approximate, confine, position_variance, substitute
+from napari_simpa.emitter.moves import reverse
 from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, log_prior
 from napari_simpa.emitter.spots import log_likelihood, paint
 from napari_simpa.emitter.state import CELL_BLINKS, GROUP, Record, Rng
 from napari_simpa.jit import inner
 
 _OLD_BANK, _NEW_BANK = np.int64(0), np.int64(GROUP)
-_HOPELESS = 12.0  # log odds that the terms not yet computed do not make up
+_MARGIN = 4.0  # by which a posterior's log volume may fall short of `_log_volume`
+_LARGEST_FACTOR = 20.0  # log, of a move's reverse being chosen rather than the move
 
 
 @inner
@@ -46,56 +47,56 @@ def _log_volume(chain: Record, blink: Record) -> float:
 
 
 @inner
-def propose(chain: Record, pixels: np.ndarray, rng: Rng, n: int) -> float:
-    """Draw `n` new blinks. Returns the log ratio so far, or -inf if the move is lost."""
-    chain.new_count, chain.gain = n, -math.inf
-    chain.threshold = 0.0 if chain.greedy else -rng.standard_exponential()
-    ratio = volume = 0.0
-    for i in range(chain.old_count):
-        paint(chain, pixels, _OLD_BANK + i, chain.old[i], 1.0)
-        ratio -= log_prior(chain, chain.old[i])
-        volume -= _log_volume(chain, chain.old[i])
-    ratio -= log_likelihood(chain, pixels, _OLD_BANK, chain.old, chain.old_count)
-    forward = _search(chain, pixels, rng, _OLD_BANK, chain.new, n, MODE if chain.greedy else DRAW)
-    for i in range(n):
-        blink = chain.new[i]
-        ratio += log_prior(chain, blink)
-        if not (chain.greedy or in_cell(chain, blink)) or not ratio > -math.inf:
-            return -math.inf
-        volume += _log_volume(chain, blink)
-    if chain.count + n - chain.old_count > CELL_BLINKS:
-        return -math.inf
-    ratio += log_likelihood(chain, pixels, _NEW_BANK, chain.new, n)
-    chain.gain = ratio + volume
-    if chain.greedy or chain.gain + _HOPELESS < chain.threshold:
-        return -math.inf
-    return ratio - forward
+def attempt(chain: Record, pixels: np.ndarray, rng: Rng, move: int) -> bool:
+    """Carry out the move that has been set up, or leave everything as it was."""
+    old, new, n_old, n_new = chain.old, chain.new, chain.old_count, chain.new_count
+    ratio = volume = old_volume = 0.0
+    for i in range(n_old):
+        paint(chain, pixels, _OLD_BANK + i, old[i], 1.0)
+        ratio -= log_prior(chain, old[i])
+        old_volume += _log_volume(chain, old[i])
+    ratio -= log_likelihood(chain, pixels, _OLD_BANK, old, n_old)
+    forward = _search(chain, pixels, rng, _OLD_BANK, new, n_new, MODE if chain.greedy else DRAW)
+    for i in range(n_new):
+        ratio += log_prior(chain, new[i]) if chain.greedy or _in_cell(chain, new[i]) else -math.inf
+        volume += _log_volume(chain, new[i])
+    if ratio > -math.inf and chain.count + n_new - n_old <= CELL_BLINKS:
+        ratio += log_likelihood(chain, pixels, _NEW_BANK, new, n_new)
+    else:
+        ratio = -math.inf
+    if chain.greedy:
+        chain.gain = ratio + volume - old_volume
+        accepted = chain.gain > 0
+        new[0].variance = position_variance(chain) if n_new else 0.0
+    else:
+        # The reverse density is the costly term. It is skipped if its bound cannot save the move.
+        ratio += rng.standard_exponential() - forward
+        if ratio - old_volume + _MARGIN + _LARGEST_FACTOR > 0:
+            ratio += reverse(chain, rng, move)
+        accepted = ratio - old_volume + _MARGIN > 0
+        if accepted:
+            accepted = ratio + _search(chain, pixels, rng, _NEW_BANK, chain.back, n_old, EVALUATE) > 0
+    kept, bank = (new, _NEW_BANK) if accepted else (old, _OLD_BANK)
+    for i in range(n_new if accepted else n_old):
+        paint(chain, pixels, bank + i, kept[i], -1.0)
+    if accepted:
+        _commit(chain)
+    return accepted
 
 
 @inner
-def settle(chain: Record, pixels: np.ndarray, rng: Rng, ratio: float) -> bool:
-    """Accept or reject what was proposed."""
-    if ratio > -math.inf:
-        ratio += _search(chain, pixels, rng, _NEW_BANK, chain.back, chain.old_count, EVALUATE)
-    if not (chain.gain if chain.greedy else ratio) > chain.threshold:
-        for i in range(chain.old_count):
-            paint(chain, pixels, _OLD_BANK + i, chain.old[i], -1.0)
-        return False
+def _commit(chain: Record) -> None:
     for i in range(chain.new_count):
-        paint(chain, pixels, _NEW_BANK + i, chain.new[i], -1.0)
-        if i < chain.old_count:
-            chain.blinks[chain.chosen[i]] = chain.new[i]
-        else:
-            chain.blinks[chain.count] = chain.new[i]
-            chain.count += 1
+        if i == chain.old_count:
+            chain.chosen[i], chain.count = chain.count, chain.count + 1
+        chain.blinks[chain.chosen[i]] = chain.new[i]
     if chain.new_count < chain.old_count:
         chain.count -= 1
         chain.blinks[chain.chosen[chain.new_count]] = chain.blinks[chain.count]
-    return True
 
 
 @inner
-def in_cell(chain: Record, blink: Record) -> bool:
+def _in_cell(chain: Record, blink: Record) -> bool:
     return (
         chain.cell_x[0] <= blink.x < chain.cell_x[1]
         and chain.cell_y[0] <= blink.y < chain.cell_y[1]

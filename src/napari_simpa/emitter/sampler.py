@@ -5,7 +5,7 @@ import numpy as np
 from napari_simpa.emitter import background
 from napari_simpa.emitter.peaks import find_peaks, matched_filter
 from napari_simpa.emitter.spots import tabulate
-from napari_simpa.emitter.state import BLINK, CELL_BLINKS, PAD, SEED, Rng, empty_chain
+from napari_simpa.emitter.state import BLINK, CELL_BLINKS, PAD, RATE_MAP, SEED, Rng, empty_chain
 from napari_simpa.emitter.sweep import paint_all, sweep
 from napari_simpa.priors import emitter as priors_of
 from napari_simpa.psf import KNOTS, STEPS, width_spread
@@ -90,7 +90,18 @@ class Sampler:
         self.chain["longest"] = priors_of.MAX_FRAMES if linked else 1
         self.chain["log_length"][1:] = np.log(priors_of.lengths(self.priors)[1:]) if linked else 0
         self.chain["log_open_end"] = np.log(frames)
-        self.chain["log_birth_rate"] = np.log(self.priors.density / 100 / frames)
+        self.chain["rate_zoom"] = zoom = min(P("ZOOM", 2), (RATE_MAP - 1) / (max(self.signal.shape[1:]) + 5))
+        size = [int((n + 4) * zoom) + 1 for n in self.signal.shape[1:]]
+        rate = np.full(size, self.priors.density / 100 / frames)
+        if (mix := P("MIX", 0)) and self.count:
+            from scipy.ndimage import gaussian_filter
+            b = self.blinks
+            n = b["last"] - b["first"] + 1
+            sure = (n > 1) | (b["amplitude"][np.arange(len(b)), b["first"]] > 6 * self.chain["noise"])
+            h = np.histogram2d((b["y"] + 2.5) * zoom, (b["x"] + 2.5) * zoom, size, [(0, size[0]), (0, size[1])], weights=sure * n)[0]
+            h = gaussian_filter(h, P("SM", 1) * zoom)
+            rate *= 1 - mix + mix * h / h.mean()
+        self.chain["log_birth_rate"][: size[0], : size[1]] = np.log(rate)
 
     def paint(self, blinks: np.ndarray, sign: float) -> None:
         paint_all(self.chains, self.pixels.ravel(), blinks, sign)
@@ -117,7 +128,7 @@ class Sampler:
         )
 
     def peaks(self, level: float) -> np.ndarray:
-        seeds = np.empty(self.signal.size // 8 + 1, SEED)
+        seeds = np.zeros(self.signal.size // 8 + 1, SEED)
         return seeds[: find_peaks(self.pixels, matched_filter(self.priors.width_px), level, seeds)]
 
     def _sweep(self, seeds: np.ndarray, cell: tuple[int, float], idle_effort: float) -> None:
@@ -161,6 +172,7 @@ class Sampler:
     def explore(self, sweeps: int) -> None:
         """Sample without keeping anything, and adapt to what was found."""
         self.refresh()
+        self.link(self.chain["longest"] > 1)
         self.plan()
         for _ in range(sweeps):
             self.step()

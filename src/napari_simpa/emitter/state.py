@@ -16,10 +16,12 @@ from napari_simpa.psf import KNOTS, STEPS
 Record = Any  # a numpy record, or an array of them, inside a kernel
 Rng = np.random.Generator
 
+SHIFT, RESIZE, EXCHANGE, SPLIT, MERGE, BIRTH, DEATH = np.arange(7)
 GROUP = 3  # most blinks that one move changes
 CELL_BLINKS = 256  # most blinks, and most seeds, that one cell works with
 OUTSIDE_PX = 2.0  # molecules this far beyond the edge still light the frame
 PAD = 12  # pixels of no weight around each frame, so that no spot leaves the array
+RATE_MAP = 320
 STAMP = 4 * LANES * LANES  # values in a stamp: rows x (d/dx, d/dy, d/dshape, spot) x columns
 
 BLINK = np.dtype(
@@ -58,7 +60,8 @@ CHAIN = np.dtype(
         # The rest of the prior
         ("log_length", "f8", MAX_FRAMES + 1),
         ("log_open_end", "f8"),
-        ("log_birth_rate", "f8"),
+        ("log_birth_rate", "f4", (RATE_MAP, RATE_MAP)),  # per pixel and frame, by place
+        ("rate_zoom", "f8"),  # that map's points per pixel
         ("typical", "f8"),  # amplitude of a full frame
         ("spread", "f8"),
         ("role_mean", "f8", ROLES),
@@ -93,13 +96,13 @@ CHAIN = np.dtype(
         ("old", BLINK, GROUP),
         ("new", BLINK, GROUP),
         ("back", BLINK, GROUP),  # where the reverse move would start its search
+        ("separation", "f8", 2),  # guessed for a split
         ("scale", "f8", GROUP),
         ("pivot_count", "i8"),
         ("pivot_lane", "i8", _UNKNOWNS),
         ("pivot_frame", "i8", _UNKNOWNS),
         ("stamp_key", "f8", (2 * GROUP, 3)),
         ("stamp_corner", "i8", (2 * GROUP, 2)),
-        ("threshold", "f8"),
         ("gain", "f8"),
         ("tally", "i8", (8, 2)),
     ],

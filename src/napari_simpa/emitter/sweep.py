@@ -9,11 +9,11 @@ import numpy as np
 
 from napari_simpa.emitter import moves
 from napari_simpa.emitter.greedy import fit_cell
+from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import paint
-from napari_simpa.emitter.state import CELL_BLINKS, OUTSIDE_PX, Record, Rng
+from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, SPLIT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
-SHIFT, RESIZE, EXCHANGE, SPLIT, MERGE, BIRTH, DEATH = range(7)
 _EDGE = 0.5 + OUTSIDE_PX
 
 
@@ -22,30 +22,14 @@ def _sample_cell(
     chain: Record, pixels: np.ndarray, rng: Rng, shares: np.ndarray, effort: float
 ) -> None:
     for _ in range(int(effort + rng.random())):
-        move, choice = 0, rng.random() - shares[0]
+        move, choice = SHIFT, rng.random() - shares[0]
         while choice > 0 and move < DEATH:
             move += 1
             choice -= shares[move]
-        if move != BIRTH and chain.count == 0:
-            continue
-        index = int(rng.random() * chain.count)
         chain.stride = chain.sigma * (0.1 if move == SHIFT and rng.random() < 0.25 else 0.5)
         chain.looseness = 3.0 if rng.random() < 0.2 else 1.0
         chain.steps = 1 + (move >= SPLIT and rng.random() < 0.5)
-        if move == SHIFT:
-            accepted = moves.shift(chain, pixels, rng, index)
-        elif move == RESIZE:
-            accepted = moves.resize(chain, pixels, rng, index)
-        elif move == EXCHANGE:
-            accepted = moves.exchange(chain, pixels, rng, index)
-        elif move == SPLIT:
-            accepted = moves.split(chain, pixels, rng, index)
-        elif move == MERGE:
-            accepted = moves.merge(chain, pixels, rng, index)
-        elif move == BIRTH:
-            accepted = moves.birth(chain, pixels, rng)
-        else:
-            accepted = moves.death(chain, pixels, rng, index)
+        accepted = moves.guess(chain, rng, move) and attempt(chain, pixels, rng, move)
         chain.tally[move, 0] += 1
         chain.tally[move, 1] += accepted
 

@@ -2,9 +2,13 @@
 
 import math
 
-from napari_simpa.emitter.state import Record, Rng
+import numpy as np
+
+from napari_simpa.emitter.state import GROUP, Record, Rng
 from napari_simpa.jit import inner
 
+# Typed constants: numba would compile a function again for each plain number passed to it.
+ZERO, ONE, TWO, ALL = np.array([0, 1, 2, GROUP])
 _ALONE = 0.08  # the weight of adding no further neighbour
 
 
@@ -75,4 +79,38 @@ def log_gathered(
 def log_picked(chain: Record, group: Record, n: int, limit: int) -> float:
     """The chance of picking a group's first member from the cell, and gathering the others."""
     population = chain.count - chain.old_count + n
-    return log_gathered(chain, group[0], group, 1, n, limit) - math.log(population)
+    return log_gathered(chain, group[0], group, ONE, n, limit) - math.log(population)
+
+
+@inner
+def begin(chain: Record, rng: Rng, index: int, reach: int, limit: int) -> int:
+    """Choose the old group around one blink, and return its size."""
+    chain.old_count, chain.reach = 0, reach
+    take(chain, index)
+    gather(chain, rng, chain.old[0], limit)
+    return chain.old_count
+
+
+@inner
+def copy(source: Record, start: int, stop: int, target: Record, shift: int) -> None:
+    for i in range(start, stop):
+        target[i + shift] = source[i]
+
+
+@inner
+def respan(blink: Record, first: int, last: int) -> None:
+    """Give a guess other frames; those that it gains have no amplitude yet."""
+    for frame in range(first, last + 1):
+        if not blink.first <= frame <= blink.last:
+            blink.amplitude[frame] = 0
+    blink.first, blink.last = first, last
+
+
+@inner
+def below(rng: Rng, n: int) -> int:
+    return int(rng.random() * n)
+
+
+@inner
+def log_normal(dx: float, dy: float, sd: float) -> float:
+    return -0.5 * (dx * dx + dy * dy) / sd**2 - math.log(2 * math.pi * sd**2)
