@@ -12,6 +12,16 @@ _GUESSED_UNCERTAINTY_PX = 0.2
 _LEAST_UNCERTAINTY_PX = 1e-3
 _LINK_REACH_PX = 1.5
 _LINK_SIGMAS = 4.0
+_POOLING = {
+    "frame": "min",
+    "frames": "sum",
+    "photons": "sum",
+    "probability": "max",
+    "score": "max",
+    "sigma_px": "mean",
+    "background": "mean",
+    "background_sd": "mean",
+}
 
 
 def with_uncertainty(rows: pd.DataFrame) -> pd.DataFrame:
@@ -94,23 +104,32 @@ def merge_blinks(rows: pd.DataFrame) -> pd.DataFrame:
     """
     rows = with_blinks(rows)
     number, names = pd.factorize(rows["blink"])
-    groups = rows.groupby(number)
-    rules = {"frame": "min", "photons": "sum", "probability": "max", "score": "max"}
-    rules |= dict.fromkeys(("sigma_px", "background", "background_sd"), "mean")
-    blinks = pd.DataFrame({k: groups[k].agg(rule) for k, rule in rules.items() if k in rows})
-    blinks["frames"] = groups["frame"].max() - blinks["frame"] + 1
+    blinks = pool(rows, number)
+    blinks["frames"] = blinks.pop("last_frame") - blinks["frame"] + 1
 
     weight = rows["uncertainty_px"].to_numpy(float).clip(_LEAST_UNCERTAINTY_PX) ** -2
     total = np.bincount(number, weight)
     for axis in POSITION:
         blinks[axis] = (np.bincount(number, weight * rows[axis]) / total).astype("float32")
-    shared = "frame_x_px" in rows or (groups["x_px"].min() == groups["x_px"].max())
-    blinks["uncertainty_px"] = np.where(shared, total / groups.size(), total) ** -0.5
+    x = rows["x_px"].groupby(number)
+    shared = "frame_x_px" in rows or (x.min() == x.max())
+    blinks["uncertainty_px"] = (np.where(shared, total / x.size(), total) ** -0.5).astype("float32")
     blinks["blink"] = names
+    return leading(blinks).sort_values("frame", kind="stable", ignore_index=True)
+
+
+def pool(rows: pd.DataFrame, number: np.ndarray) -> pd.DataFrame:
+    """All but the position of each numbered group of rows or blinks, with its `last_frame`."""
+    groups = rows.groupby(number)
+    pooled = {name: groups[name].agg(rule) for name, rule in _POOLING.items() if name in rows}
+    last = rows["frame"] + rows.get("frames", 1) - 1
+    return pd.DataFrame(pooled | {"last_frame": last.groupby(number).max()})
+
+
+def leading(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with time and position as its first columns."""
     first = ["frame", *POSITION, "uncertainty_px"]
-    blinks = blinks[first + [name for name in blinks if name not in first]]
-    blinks = blinks.astype({"uncertainty_px": "float32"})
-    return blinks.sort_values("frame", kind="stable", ignore_index=True)
+    return table[first + [name for name in table if name not in first]]
 
 
 def central(positions: np.ndarray, most: int) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import fft, ndimage, stats
 
 from napari_simpa.analysis.blinks import POSITION, central, merge_blinks
+from napari_simpa.analysis.molecules import group_blinks
 from napari_simpa.analysis.nena import Nena, nena
 from napari_simpa.errors import SimpaError
 from napari_simpa.progress import Checkpoint, carry_on
@@ -53,8 +54,8 @@ def frc(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Frc:
     if len(blinks) < _FEWEST_BLINKS:
         raise SimpaError(f"The resolution needs at least {_FEWEST_BLINKS} blinks.")
     blinks = blinks[central(blinks[POSITION].to_numpy(), _MOST_BLINKS)]
-    molecule = np.arange(len(blinks))
-    half = np.random.default_rng(0).permutation(molecule.max() + 1)[molecule] % 2 == 0
+    molecule = group_blinks(blinks, checkpoint)
+    half = np.random.default_rng(0).random(len(blinks))[molecule] < 0.5
     return frc_between(blinks[half], blinks[~half])
 
 
