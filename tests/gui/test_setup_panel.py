@@ -39,10 +39,11 @@ def test_settings_are_saved_loaded_and_never_overwritten(dock, viewer, session, 
     assert session.settings == chosen and len(viewer.layers["Region"].data) == 1
 
 
-def test_the_copied_command_repeats_the_run(workbench, session, tiff, drop, finish, simpa):
+def test_the_copied_command_repeats_the_run(workbench, session, tiff, drop, finish, wait, simpa):
     drop(tiff)
     session.change({"model": "window", "effort": "fast", "frames.stop": 8, "seed": 3})
     run = finish()
+    wait(lambda: not workbench.bar.runner.planning.busy)
     workbench.go_to("Setup").copy_command()
     words = shlex.split(QApplication.clipboard().text(), posix=tiff.anchor == "/")
     assert simpa(*words[1:]).exit_code == 0

@@ -10,6 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from qtpy.QtCore import Signal
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -37,9 +38,13 @@ def spelled(option: Any) -> str:
 
 def fold(title: str, *widgets: QWidget) -> QCollapsible:
     """Widgets folded away under a title."""
-    folded = QCollapsible(title, collapsedIcon="▸", expandedIcon="▾")
+    # superqt paints its arrows in a colour that ignores napari's theme.
+    folded = QCollapsible(f"▸ {title}", collapsedIcon=QIcon(), expandedIcon=QIcon())
     folded.setDuration(0)
-    folded.toggleButton().setToolTip("Click to show or hide.")
+    button = folded.toggleButton()
+    folded.toggled.connect(lambda shown: button.setText(f"{'▾' if shown else '▸'} {title}"))
+    button.setToolTip("Click to show or hide.")
+    button.setStyleSheet("QPushButton { text-align: left; background: none; font-weight: bold }")
     folded.layout().setContentsMargins(0, 0, 0, 0)
     folded.content().layout().setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
@@ -126,8 +131,8 @@ class Form(QWidget):
         grid = QGridLayout(holder)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(4)
-        grid.setColumnStretch(0, 1)
-        grid.setColumnStretch(1, 1)
+        grid.setColumnStretch(0, 6)
+        grid.setColumnStretch(1, 5)
         for line, key in enumerate(keys):
             field = self._fields[key]
             aside = ", ".join(filter(None, map(_shown(field).get, ("symbol", "unit"))))

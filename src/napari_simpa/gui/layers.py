@@ -81,6 +81,13 @@ class Layers:
         tags = [layer.metadata[_OURS] for layer in self._ours()]
         self.remove(*(tag.name for tag in tags if tag.of_run or not run_only))
 
+    def hide_run(self) -> list[Layer]:
+        """Uncover the movie, and return the layers that were hidden for it."""
+        shown = [layer for layer in self._ours() if layer.metadata[_OURS].of_run and layer.visible]
+        for layer in shown:
+            layer.visible = False
+        return shown
+
     def to_pixels(self, world: Any) -> np.ndarray:
         """The (row, column), in camera pixels, of a position in the viewer."""
         return (np.asarray(world)[..., -2:] - self._grid["translate"][-2:]) / self._grid["scale"][

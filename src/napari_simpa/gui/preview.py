@@ -33,10 +33,12 @@ class PreviewPanel(Panel):
         self.posterior = self.add(Note())
         self.inspection: Any = None
         self._wanted: Any = None
+        self._covered: list[Any] = []
         self.task.busy_changed.connect(self._advance)
         self.session.settings_changed.connect(self._advance)
         self.session.frame_changed.connect(self._advance)
         self.session.movie_changed.connect(self.dismiss)
+        self.session.running_changed.connect(self.dismiss)
 
     def show_spot(self, y_px: float, x_px: float) -> None:
         """How many molecules the samples put near this place, and where."""
@@ -53,7 +55,7 @@ class PreviewPanel(Panel):
             f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True)
         )
         self.posterior.setText(f"Molecules within {_SPOT_RADIUS_PX} px of the click: {chances}.")
-        style = {"size": 0.08, "face_color": "red", "border_width": 0, "opacity": 0.7}
+        style = {"size": 0.06, "face_color": "red", "border_width": 0, "canvas_size_limits": (3, 6)}
         show: Any = self.session.layers.show
         show(CLOUD, near[["y_px", "x_px"]].to_numpy(float), "points", of_run=False, **style)
 
@@ -69,6 +71,8 @@ class PreviewPanel(Panel):
             self.inspection = None
             self.posterior.setText("")
             self.session.layers.remove(FITTED, RESIDUAL, POINTS, CLOUD)
+            while self._covered:
+                self._covered.pop().visible = True
             self.viewer.reset_view()
 
     def dismiss(self) -> None:
@@ -129,6 +133,7 @@ class PreviewPanel(Panel):
         self.say("")
         self.posterior.setText(_HINT)
         if new:
+            self._covered = session.layers.hide_run()
             self.viewer.reset_view()
 
     def _on_click(self, _viewer: Any, event: Any) -> Iterator[None]:

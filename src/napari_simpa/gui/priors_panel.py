@@ -1,15 +1,17 @@
 """The priors: measured from the movie in one click, plotted, and open to change."""
 
+from itertools import zip_longest
 from typing import Any
 
 import napari
 import numpy as np
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from napari_simpa import psf
 from napari_simpa.gui import compiling
 from napari_simpa.gui.forms import SettingsForm, plain_keys
-from napari_simpa.gui.panel import Panel, row
+from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.preview import PreviewPanel
 from napari_simpa.gui.quantiles import QuantilePlot
@@ -38,8 +40,10 @@ class PriorsPanel(Panel):
         self.quantiles = self.add(QuantilePlot(session))
         self.quantiles.moved.connect(self._move_quantile)
         self.plots: list[Plot] = []
+        self._titles: list[Note] = []
         self._grid = QGridLayout(self.add(QWidget()))
         self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setVerticalSpacing(0)
         keys = [
             f"{section}.{key}"
             for section in _MODEL_OF
@@ -87,17 +91,23 @@ class PriorsPanel(Panel):
 
     def _draw_curves(self, curves: list[PriorCurve]) -> None:
         while len(self.plots) < len(curves):
-            plot = Plot(self.session, height=84)
+            line, column = divmod(len(self.plots), 2)
+            plot, title = Plot(self.session, height=58), Note()
             plot.hideAxis("left")
             plot.setToolTip("The prior: what is expected before a frame is seen.")
-            self._grid.addWidget(plot, *divmod(len(self.plots), 2))
+            title.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
+            self._grid.addWidget(plot, 2 * line, column)
+            self._grid.addWidget(title, 2 * line + 1, column)
             self.plots.append(plot)
-        for number, plot in enumerate(self.plots):
-            plot.setVisible(number < len(curves))
-        for plot, curve in zip(self.plots, curves, strict=False):
+            self._titles.append(title)
+        for plot, title, curve in zip_longest(self.plots, self._titles, curves):
             plot.clear()
-            plot.label(f"{curve.label} ({curve.unit})" if curve.unit else curve.label)
-            plot.area(curve.x, curve.density)
+            plot.setVisible(curve is not None)
+            title.setText(
+                curve and (f"{curve.label} ({curve.unit})" if curve.unit else curve.label)
+            )
+            if curve is not None:
+                plot.area(curve.x, curve.density)
 
     def _show_psf(self) -> None:
         spots = psf.images(self.session.settings.measured.psf)  # type: ignore[arg-type]
@@ -110,6 +120,7 @@ class PriorsPanel(Panel):
             origin_px=(-1 - len(strip) / psf.STEPS, 0),
             of_run=False,
             colormap="magma",
+            contrast_limits=(0, 1),
             gamma=0.6,
         )
         if new:

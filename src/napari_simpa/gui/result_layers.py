@@ -1,5 +1,7 @@
 """A run's reconstruction and maps, and the localisations of the frame in view."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,9 +22,10 @@ def show_points(
     session: Session, name: str, rows: pd.DataFrame, colour: str, **place: bool
 ) -> None:
     """Rings around the rows of one frame, whose columns become the layer's features."""
-    style = {"size": 4, "face_color": "transparent", "border_color": colour, "border_width": 0.08}
+    style: dict[str, Any] = {"face_color": "transparent", "border_color": colour, **place}
+    style |= {"size": 3, "border_width": 0.1, "canvas_size_limits": (4, 16)}
     positions = rows[["frame", "y_px", "x_px"]].to_numpy(float)
-    layer = session.layers.show(name, positions, "points", **style, **place)  # type: ignore[arg-type]
+    layer = session.layers.show(name, positions, "points", **style)
     layer.features = rows.reset_index(drop=True)
     layer.editable = False
 
@@ -68,15 +71,9 @@ class ResultLayers(SessionPart):
         if layer is not None and layer.data.shape == stack.shape:
             layer.refresh(extent=False)
             return
-        style = {"colormap": colormap, "blending": "additive", "contrast_limits": (0, 1)}
-        self.session.layers.show(
-            name,
-            stack,
-            pixel_px=1 / stack.zoom,
-            visible=False,
-            rgb=False,
-            **style,  # type: ignore[arg-type]
-        )
+        style: dict[str, Any] = {"colormap": colormap, "blending": "additive", "visible": False}
+        style |= {"contrast_limits": (0, 1), "rgb": False}
+        self.session.layers.show(name, stack, pixel_px=1 / stack.zoom, **style)
 
     def _follow_frame(self) -> None:
         if self.session.layers.get(POINTS) is not None:

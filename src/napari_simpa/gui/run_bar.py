@@ -47,7 +47,6 @@ class RunBar(Panel):
         session.movie_changed.connect(self._greet_movie)
         session.localizations_changed.connect(self._check_complete)
         session.theme_changed.connect(self._show_state)
-        session.settings_changed.connect(self._show_notes)
         self.runner.changed.connect(self._show_state)
         for event in ("inserted", "removed", "renamed"):
             getattr(self.viewer.layers.events, event).connect(self._list_movies)
@@ -99,13 +98,8 @@ class RunBar(Panel):
     def _greet_movie(self) -> None:
         self._list_movies()
         (self.complain if self.session.movie_problem else self.say)(self.session.movie_problem)
-        self._show_notes()
+        self.notes.setText(" ".join(getattr(self.session.movie, "notes", ())))
         self._show_state()
-
-    def _show_notes(self) -> None:
-        sources = self.session.movie, self.session.settings.measured.camera
-        notes = (note for source in sources for note in getattr(source, "notes", ()))
-        self.notes.setText(" ".join(dict.fromkeys(notes)))
 
     def _check_complete(self) -> None:
         if not self.session.running:

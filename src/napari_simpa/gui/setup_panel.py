@@ -64,6 +64,7 @@ class SetupPanel(Panel):
         self.add(self.button("Copy as a command line", tip, self.copy_command))
         tip = "napari then opens a dropped TIFF at once, without asking or loading it whole."
         self.prefer = self.add(self.button("Always open TIFFs with SiMPa", tip, self._prefer))
+        self.camera_notes = self.add(Note())
         self.watch(session.movie_changed, session.settings_changed, session.running_changed)
         self.runner.changed.connect(self._show_folder)
 
@@ -83,6 +84,7 @@ class SetupPanel(Panel):
         extent = roi and f"{roi.width_px} × {roi.height_px} px at ({roi.x_px}, {roi.y_px})"
         self.region_text.setText(f"Region: {extent or 'the whole frame'}")
         self.whole.setVisible(roi is not None)
+        self.camera_notes.setText(" ".join(getattr(settings.measured.camera, "notes", ())))
         self.prefer.setVisible(not preference.is_preferred())
         self._show_folder()
 
@@ -102,7 +104,7 @@ class SetupPanel(Panel):
         settings, stated = self.session.settings, self.session.pixel_size_nm
         if stated != open_movie(path, settings.channel, settings.position).metadata.pixel_size_nm:
             settings = settings.model_copy(update={"pixel_size_nm": stated})
-        command = settings_file.command_line(settings, path)
+        command = settings_file.command_line(settings, path, self.runner.folder)
         QApplication.clipboard().setText(command)
         self.say(f"Copied: {command}")
 
@@ -112,7 +114,7 @@ class SetupPanel(Panel):
     def _show_folder(self) -> None:
         folder = self.runner.folder
         place = folder and Path(folder.parent.name, folder.name)
-        self.folder_text.setText(f"Saves to: {place or 'a new folder beside the movie'}")
+        self.folder_text.setText(f"Next run: {place or 'a new folder beside the movie'}")
         self.folder_text.setToolTip(str(folder or ""))
 
     def _on_view(self) -> None:
