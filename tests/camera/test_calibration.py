@@ -246,3 +246,25 @@ def test_real_movies(shared):
     span = np.ptp(tifffile.imread(real / "tubulin-dense.tif"))
     raw, scaled = (calibrate(real / f"tubulin-dense{end}.tif") for end in ("", "-normalised"))
     assert scaled.slope * span == pytest.approx(raw.slope, rel=0.1)
+
+
+def test_typed_values_stand_in_where_nothing_can_be_measured(movie):
+    camera = calibrate(
+        movie[:, :5], CameraSettings(kind="emccd", gain=3, offset=90, read_variance=4)
+    )
+    assert camera.variance(100) == 64
+    assert "unchecked" in camera.notes[0]
+
+
+def test_tiny_and_noiseless_movies_get_an_assumed_model(movie):
+    noiseless = ndimage.gaussian_filter(1e4 * (movie[:30] > 600), (0, 2, 2), truncate=8) + 10
+    for pixels in movie[:1, :16, :16], noiseless:
+        camera = calibrate(pixels)
+        assert camera.sources["gain"] == "assumed"
+        assert 1 < np.ptp(whole(pixels, camera)[0]) < 1e5
+
+
+def test_photon_counting_in_the_dark_has_no_dead_pixels(record):
+    counting = {"gain": 1, "offset": 0, "read_variance": 0}
+    camera = calibrate(record((40, 64, 64), camera=counting, background=0, density=0.002))
+    assert camera.bad_pixels is None

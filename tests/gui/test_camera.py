@@ -3,7 +3,7 @@ import tifffile
 from qtpy.QtWidgets import QInputDialog, QPushButton
 
 from napari_simpa.camera import profiles
-from napari_simpa.gui.camera import K_LAYER, U_LAYER, CameraPanel
+from napari_simpa.gui.camera import BAD_LAYER, K_LAYER, U_LAYER, CameraPanel
 from napari_simpa.simulate.bleaching import simulate_bleaching
 
 
@@ -42,7 +42,9 @@ def test_typed_value_is_checked_and_work_can_be_cancelled(
     panel = dock(CameraPanel)
     press(panel, "Calibrate")
     assert "Drop a movie" in panel.message.text()
-    viewer.add_image(tifffile.imread(movie_path))
+    pixels = tifffile.imread(movie_path)
+    pixels[:, 7, 9] = 30000
+    viewer.add_image(pixels)
     press(panel, "Calibrate")
     press(panel, "Cancel")
     settle(panel)
@@ -51,3 +53,4 @@ def test_typed_value_is_checked_and_work_can_be_cancelled(
     type_into(panel.form.editors["camera.offset"], "5000")
     settle(panel)
     assert "offset of 5000 ADU contradicts" in panel.warnings.text()
+    assert panel.session.layers.get(BAD_LAYER).data[7, 9]

@@ -11,13 +11,14 @@ from napari_simpa.camera.line import NoiseLine, fit_line
 from napari_simpa.camera.maps import align_maps, load_maps
 from napari_simpa.camera.quiet import QuietNoise, measure_quiet_noise
 from napari_simpa.camera.sample import choose_tiles, read_pairs
-from napari_simpa.camera.split import Value, fits_slope, share_out
+from napari_simpa.camera.split import EXCESS, Value, fits_slope, share_out
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.progress import Checkpoint, carry_on, part
-from napari_simpa.settings.camera import Camera, CameraSettings
+from napari_simpa.settings.camera import Camera, CameraSettings, Source
 
 LINE_PIXELS = 3_000_000
+CLEANEST = 3000  # no camera's signal is this many times its noise
 STATED = ("kind", "gain", "offset", "read_variance")
 
 
@@ -40,7 +41,20 @@ def calibrate(
     movie: Any, settings: CameraSettings | None = None, checkpoint: Checkpoint = carry_on
 ) -> Camera:
     """The noise model of a movie, a path or an array, from a fixed sample of its frames."""
-    return gather_evidence(as_movie(movie), settings or CameraSettings(), checkpoint).camera()
+    movie, settings = as_movie(movie), settings or CameraSettings()
+    try:
+        return gather_evidence(movie, settings, checkpoint).camera()
+    except SimpaError as error:
+        typed = {name: getattr(settings, name) for name in STATED}
+        if None in typed.values() or settings.maps:
+            raise
+        return Camera(
+            **typed,
+            excess=EXCESS[typed["kind"]],
+            saturation=settings.saturation,
+            sources=dict.fromkeys(STATED, "typed"),
+            notes=(f"{error} The typed values are used unchecked.",),
+        )
 
 
 def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoint) -> Evidence:
@@ -55,6 +69,8 @@ def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoi
         maps, placing = align_maps(load_maps(settings.maps), pairs, settings)
         notes += placing
     line = fit(0.3)
+    if assumed := _line_if_noiseless(line, float(np.nanmax(pairs))):
+        return Evidence(assumed, None, _stated(movie, {}, settings), fields, notes)
     quiet = measure_quiet_noise(pairs, line, part(checkpoint, 0.5, 0.8))
     # The line describes a typical pixel, so it is fitted again without the noisy ones.
     from_maps: dict[str, float] = {}
@@ -67,17 +83,30 @@ def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoi
             line = fit(0.8)
     if maps is None and quiet and (noisy := quiet.noisy(0.01 / quiet.ratio.size)).any():
         fields["extra_variance"] = np.where(noisy, (quiet.ratio - 1) * quiet.expected, 0)
+    return Evidence(line, quiet, _stated(movie, from_maps, settings), fields, notes)
 
+
+def _line_if_noiseless(line: NoiseLine, brightest: float) -> NoiseLine | None:
+    """For a simulation without noise, a line on which the brightest pixel has 1000 photons."""
+    span = brightest - line.darkest
+    if max(line.variance(brightest), line.level_variance) > (span / CLEANEST) ** 2:
+        return None
+    slope = span / 1000
+    return NoiseLine(slope, span, line.darkest, slope**2, 0, line.darkest, False, True, line.points)
+
+
+def _stated(movie: Movie, from_maps: dict[str, Any], settings: CameraSettings) -> dict[str, Value]:
+    """Typed values come before the maps', and those before the file's."""
     metadata = movie.metadata
     from_file = {"kind": metadata.camera_kind, "gain": metadata.gain, "offset": metadata.offset}
     typed = {name: getattr(settings, name) for name in STATED}
-    stated = {
-        name: Value(value, source)  # type: ignore[arg-type]
-        for source, values in (("file", from_file), ("maps", from_maps), ("typed", typed))
-        for name, value in values.items()  # type: ignore[attr-defined]
+    sources: dict[Source, dict[str, Any]] = {"file": from_file, "maps": from_maps, "typed": typed}
+    return {
+        name: Value(value, source)
+        for source, values in sources.items()
+        for name, value in values.items()
         if value is not None
     }
-    return Evidence(line, quiet, stated, fields, notes)
 
 
 def _mask_defects(

@@ -30,13 +30,18 @@ def find_bad_pixels(pairs: np.ndarray) -> np.ndarray:
 
 
 def _stuck(frames: np.ndarray) -> np.ndarray:
-    """Constant for longer than the share of equal values in consecutive frames can explain."""
+    """Constant for too long to be chance, and not merely at the level where counts are clipped."""
     constant = (frames == frames[0]).all(0)
-    if constant.all():
-        return ~constant
-    repeats = (frames[0] == frames[1])[~constant].mean()
-    by_chance = max(repeats, 0.01) ** (len(frames) // 2)
-    return constant & (by_chance * constant.size < 1)
+    others = frames[:: max(len(frames) // 4, 1), ~constant].ravel()[:1_000_000]
+    if not (constant.any() and (others := np.sort(others[np.isfinite(others)])).size):
+        return np.zeros_like(constant)
+    values = frames[0, constant]
+    share = (
+        np.searchsorted(others, values, "right") - np.searchsorted(others, values)
+    ) / others.size
+    by_chance = np.maximum(share, 0.01) ** (len(frames) // 2)
+    constant[constant] = (by_chance * constant.size < 0.1) & (share < 0.2) & (values != others[0])
+    return constant
 
 
 def _spikes(frames: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ with much of it get little weight.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,7 @@ SIDE_PX = 7
 OUTLIER = 20.0  # a squared residual this many times its expectation is cut down to that
 LEAK_DISTRUST = 4.0  # the leak is known only to within a few times its size
 FEWEST_SAMPLES = 40
+TINY_PIXELS = 2000
 CHUNKS = 50
 ROUNDS = 8
 
@@ -107,7 +109,7 @@ def fit_line(pairs: np.ndarray, checkpoint: Checkpoint = carry_on) -> NoiseLine:
         level_variance=float(level_variance * scale[1]),
         level_error=float(level_error * scale[1]),
         darkest=float(centre + low * scale[0]),
-        sloped=bool(slope > 3 * slope_error and varied),
+        sloped=bool(slope > 3 * slope_error and varied and pairs[:, 0].size > TINY_PIXELS),
         white=colour == 1,
         points=_binned(broad, mean, base + slope * mean + residual, weight) * scale
         + [centre, 0, 0],
@@ -132,19 +134,20 @@ def _samples(pairs: np.ndarray) -> np.ndarray:
     """Rows of corner power, its mean count, a broader mean, edge power and each axis's power."""
     if min(pairs.shape[2:]) < SIDE_PX:
         raise SimpaError(f"Frames under {SIDE_PX} pixels across are too small to calibrate.")
+    # Neighbouring places say nearly the same, so only a tiny movie needs them all.
+    step = 2 if pairs[:, 0].size > TINY_PIXELS else 1
+    along, inner = partial(_along, step=step), slice(SIDE_PX // 2, -(SIDE_PX // 2), step)
     level = pairs.mean(1)
     change = level if pairs.shape[1] == 1 else (pairs[:, 0] - pairs[:, 1]) * np.float32(0.5**0.5)
-    rough, smooth = _along(change, _ROUGH, 1), _along(change, _SMOOTH, 1)
-    edges = (_along(rough, _SMOOTH, 2) ** 2 + _along(smooth, _ROUGH, 2) ** 2) / 2
-    inner = slice(SIDE_PX // 2, -(SIDE_PX // 2), 2)
+    rough, smooth = along(change, _ROUGH, 1), along(change, _SMOOTH, 1)
     samples = np.stack(
         [
-            _along(rough, _ROUGH, 2) ** 2,
-            _along(_along(level, _ROUGH**2, 1), _ROUGH**2, 2),
-            _along(_along(level, _BROAD, 1), _BROAD, 2),
-            edges,
+            along(rough, _ROUGH, 2) ** 2,
+            along(along(level, _ROUGH**2, 1), _ROUGH**2, 2),
+            along(along(level, _BROAD, 1), _BROAD, 2),
+            (along(rough, _SMOOTH, 2) ** 2 + along(smooth, _ROUGH, 2) ** 2) / 2,
             rough[:, :, inner] ** 2,
-            _along(change[:, inner], _ROUGH, 2) ** 2,
+            along(change[:, inner], _ROUGH, 2) ** 2,
         ]
     ).reshape(6, -1)
     samples = samples[:, np.isfinite(samples).all(0) & (samples[0] + samples[3] > 0)]
@@ -153,12 +156,13 @@ def _samples(pairs: np.ndarray) -> np.ndarray:
     return samples.astype(np.float64)
 
 
-def _along(images: np.ndarray, taps: np.ndarray, axis: int) -> np.ndarray:
-    """Filter one axis, at every second place where all the taps fit."""
+def _along(images: np.ndarray, taps: np.ndarray, axis: int, step: int) -> np.ndarray:
+    """Filter one axis, at every `step`th place where all the taps fit."""
     stop = images.shape[axis] - len(taps) + 1
     lead = (slice(None),) * axis
     return sum(  # type: ignore[return-value]
-        np.float32(tap) * images[*lead, shift : stop + shift : 2] for shift, tap in enumerate(taps)
+        np.float32(tap) * images[*lead, shift : stop + shift : step]
+        for shift, tap in enumerate(taps)
     )
 
 

@@ -85,6 +85,7 @@ def measure_quiet_noise(
     # Pixels that are darker than their neighbours expect too much noise to set the standard.
     standard = used & (detail >= np.median(detail[used]))
     typical = np.average(ratio[standard], weights=count[standard])
+    ratio[expected < slope**2] = typical  # single photons give too long a tail to judge by
     return QuietNoise(ratio / typical, expected * typical, count, float(third), float(error))
 
 

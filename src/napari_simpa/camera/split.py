@@ -89,7 +89,8 @@ def _kind_from_skewness(line: NoiseLine, quiet: QuietNoise | None) -> Value:
     error = np.hypot(quiet.third_error, skew * line.slope_error) / line.slope
     if skew > max(1.18, 1 + ERRORS * error):
         return Value("emccd", "measured" if 1.3 < skew < 1.8 else "assumed")
-    sure = line.white and 0.8 < skew < min(1.12, 1.5 - ERRORS * error)
+    plain = line.white and line.variance(line.darkest) > 3 * line.slope**2
+    sure = plain and 0.8 < skew < min(1.12, 1.5 - ERRORS * error)
     return Value("scmos", "measured" if sure else "assumed")
 
 
@@ -100,15 +101,14 @@ def _assume_slope(
     if gain and fits_slope(line, EXCESS[kind] * gain.value):
         slope = EXCESS[kind] * gain.value
     else:
-        skewed = quiet is not None and quiet.third > ERRORS * quiet.third_error
-        guess = quiet.third / (1.5 if kind == "emccd" else 1) if quiet and skewed else line.slope
+        guess = max(line.slope, line.slope_error)
+        if quiet and quiet.third > ERRORS * quiet.third_error:
+            guess = quiet.third
         noise = line.level_variance**0.5
-        slope = float(
-            np.clip(guess if skewed else max(guess, line.slope_error), noise / 300, noise)
-        )
+        slope = float(np.clip(guess, noise / 300, noise))
         notes.append(
-            "The movie shows its background's noise but not how noise grows with light, so the "
-            "gain is assumed and photon counts are rough."
+            "The movie does not show how noise grows with light, so the gain is assumed and photon "
+            "counts are rough."
         )
     return replace(line, slope=slope)
 

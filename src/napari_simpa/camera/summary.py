@@ -4,7 +4,7 @@ from napari_simpa.camera.split import KIND_NAMES
 from napari_simpa.settings.camera import Camera
 
 _NUMBERS = {
-    "gain": ("Gain", "ADU per photoelectron"),
+    "gain": ("Gain", "ADU/e-"),
     "offset": ("Offset", "ADU"),
     "read_variance": ("Read variance", "ADU²"),
 }

@@ -40,8 +40,9 @@ class CameraPanel(Panel):
             box.setToolTip("The pixel to plot. Or click on the movie.")
             box.valueChanged.connect(self._trace)
         self.trace_plot = Plot(self.session, "Frame", "Counts (ADU)")
+        self.decay = Note()
         self.trace_fold = self.add(
-            fold("One pixel over time", row(*self.pixel[::-1]), self.trace_plot)
+            fold("One pixel over time", row(*self.pixel[::-1]), self.trace_plot, self.decay)
         )
         self.trace_task = self.new_task()
         self.add(
@@ -102,6 +103,7 @@ class CameraPanel(Panel):
 
     def _forget(self) -> None:
         self.study = None
+        self.decay.setText("")
         self.trace_plot.clear()
 
     def _follow_settings(self) -> None:
@@ -150,9 +152,12 @@ class CameraPanel(Panel):
 
         def draw(counts: list[float]) -> None:
             self.trace_plot.clear()
+            self.decay.setText("")
             self.trace_plot.dots(frames, counts, GREY)
             if fit and np.isfinite(fit.u[y, x]):
-                name = f"u = {fit.u[y, x]:.3g}, k = {fit.k[y, x]:.2g} per frame"
-                self.trace_plot.line(frames, fit.curve(y, x, frames), ORANGE, name)
+                self.decay.setText(
+                    f"u = {fit.u[y, x]:.3g} photons, k = {fit.k[y, x]:.2g} per frame"
+                )
+                self.trace_plot.line(frames, fit.curve(y, x, frames), ORANGE)
 
         self.trace_task.start(read, draw)
