@@ -1,10 +1,15 @@
+import pickle
+
+import numba
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 
 from napari_simpa import Settings, camera, emitter, localize, open_movie
 from napari_simpa.emitter.maps import derive
 from napari_simpa.io.movie import as_movie
-from napari_simpa.run import measure
+from napari_simpa.run import measure, runner, warm_up
+from napari_simpa.run.models import build_model
 from napari_simpa.settings.file import load, save, update
 
 
@@ -41,6 +46,27 @@ def test_on_another_movie_the_choices_carry_over_and_nothing_measured_does(measu
     carried = measure(other, update(measured, window))
     assert carried == measure(other, update(Settings(effort="fast"), window))
     assert carried.measured.camera is None
+
+
+@pytest.mark.parametrize("model", ["emitter", "window"])
+def test_two_workers_and_a_pickled_model_give_one_workers_table(
+    measured, movie_path, monkeypatch, model
+):
+    brief = {"model": model, "emitter.sweeps": 10, "window.iterations": 20, "workers": 1}
+    one = localize(movie_path, update(measured, brief))
+    monkeypatch.setattr(runner, "build_model", lambda s: pickle.loads(pickle.dumps(build_model(s))))
+    two = localize(movie_path, update(one.settings, {"workers": 2}))
+    assert len(one.plan) > 1
+    assert len(one.localizations) > 500
+    assert_frame_equal(one.candidates, two.candidates, check_exact=True)
+
+
+def test_warming_up_leaves_nothing_to_compile(movie_path):
+    warm_up()
+    with numba.core.event.install_recorder("numba:compile") as compilations:
+        for model in ("emitter", "window"):
+            localize(movie_path, Settings(model=model, frames={"stop": 2})).map("posterior")[0]
+    assert [event.data["dispatcher"] for _, event in compilations.buffer] == []
 
 
 def test_maps_that_are_not_stored_are_derived_from_the_candidates(measured, movie_path):

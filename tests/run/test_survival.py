@@ -24,8 +24,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"
 @pytest.fixture(scope="module")
 def calm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("calm")
-    tifffile.imwrite(folder / "movie.tif", simulate(Scene(shape=(400, 48, 48)))[0])
-    result = localize(folder / "movie.tif", Settings(model="window"), folder / "run")
+    tifffile.imwrite(folder / "movie.tif", simulate(Scene(shape=(600, 32, 32)))[0])
+    result = localize(folder / "movie.tif", Settings(emitter={"sweeps": 40}), folder / "run")
     assert len(result.plan) >= 8
     assert len(result.candidates) > 1000
     return result
@@ -182,11 +182,17 @@ def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(calm, tmp_path
     assert_same(folder, calm)
 
 
-def test_an_empty_cluster_is_waited_for_and_a_lost_one_is_named(calm, tmp_path, scheduler):
+def test_an_empty_cluster_is_waited_for_and_a_lost_one_is_named(
+    calm, tmp_path, scheduler, monkeypatch
+):
+    from distributed import Client
+
+    answers, ask = [], Client.nthreads
+    monkeypatch.setattr(Client, "nthreads", lambda client: answers.append(ask(client)) or {})
     process, address = scheduler
     settings = calm.settings.model_copy(update={"scheduler": address})
     reports = run(calm.movie_path, settings, tmp_path / "run")
-    next(report for report in reports if report.stage.startswith("Waiting"))
+    next(report for report in reports if answers and report.stage.startswith("Waiting"))
     process.kill()
     with pytest.raises(SimpaError, match="was lost"):
         list(reports)

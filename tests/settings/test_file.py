@@ -88,11 +88,17 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load(path) == Settings(channel="grün", seed=3)
 
 
+def test_choices_are_read_in_any_case_and_names_are_kept():
+    settings = update(Settings(), {"camera.kind": "EMCCD", "effort": "Fast", "channel": "GFP"})
+    assert (settings.camera.kind, settings.effort, settings.channel) == ("emccd", "fast", "GFP")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"format = 2", "format 2"),
-        (b"[window]\nd = 0,3", "not valid TOML.*line 2"),
+        (b"[window]\nd = 0,3", "not valid TOML.*line 2.*d = 0,3"),
+        (b"\n", "is empty"),
         (b"[window]\nd = 1.5", "window.d should be less than 1, not 1.5"),
         (b"[windows]\nd = 0.3", "windows.d is unknown; the nearest is window.d"),
         (b"Seed = 1", "Seed is unknown; the nearest is seed"),

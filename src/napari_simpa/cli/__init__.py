@@ -1,6 +1,8 @@
 """The `simpa` command. Each command imports what it needs when it runs, so help comes at once."""
 
 import functools
+import io
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated, Any
@@ -64,4 +66,6 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit a log's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="simpa")

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import numpy as np
 from pydantic import (
@@ -13,6 +13,7 @@ from pydantic import (
     PlainValidator,
     SerializationInfo,
     ValidationInfo,
+    field_validator,
 )
 
 
@@ -26,6 +27,16 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         validate_default=True,
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        """People write "EMCCD" and "sCMOS"."""
+        if not isinstance(value, str) or value.islower():
+            return value
+        kind = cls.model_fields[info.field_name or ""].annotation
+        choices = [*get_args(kind), *(word for each in get_args(kind) for word in get_args(each))]
+        return value.lower() if value.lower() in choices else value
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.model_dump() == other.model_dump()

@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 import shlex
 import subprocess
 import tomllib
@@ -44,11 +45,18 @@ def _read(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise SimpaError(f"{path} is larger than 10 MB, so it is not a settings file.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        tree = tomllib.loads(text)
     except UnicodeDecodeError:
         raise SimpaError(f"{path} is not UTF-8 text; save it with that encoding.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SimpaError(f"{path} is not valid TOML: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        quoted = f" in {line[:80]!r}" if line else ""
+        raise SimpaError(f"{path} is not valid TOML: {error}{quoted}.") from None
+    if not text.strip():
+        raise SimpaError(f"The settings file {path} is empty.")
+    return tree
 
 
 def save(settings: Settings, path: str | Path) -> None:
