@@ -56,14 +56,6 @@ class PixelCounts(NamedTuple):
         }
 
 
-class Evaluation(NamedTuple):
-    """`curves` has precision, recall and false_positive_rate at each level of score or probability."""
-
-    scores: Scores
-    pixels: PixelCounts
-    curves: pd.DataFrame
-
-
 def read_truth(path: str | Path, beside: Table, job: Box | None = None) -> pd.DataFrame:
     """The truth in the pixels of the table `beside`, cut to the part that was analysed."""
     truth = read_table(path, None if beside.nominal else beside.pixel_size_nm)
@@ -162,17 +154,3 @@ def curves(candidates: pd.DataFrame, truth: pd.DataFrame, pixels: int) -> pd.Dat
     table["recall"] /= len(occupied)
     table["false_positive_rate"] /= max(pixels - len(occupied), 1)
     return table.dropna()
-
-
-def evaluate(
-    found: pd.DataFrame,
-    candidates: pd.DataFrame,
-    truth: pd.DataFrame,
-    pixels: int,
-    radius_px: float = RADIUS_PX,
-) -> Evaluation:
-    return Evaluation(
-        scores(found, truth, radius_px),
-        pixel_counts(found, truth, pixels),
-        curves(candidates, truth, pixels),
-    )

@@ -25,14 +25,14 @@ def evaluate(
 ) -> None:
     """Compare localisations with the truth: Jaccard index, RMSE, and right and wrong pixels."""
     from napari_simpa.analysis import evaluate as analysis
-    from napari_simpa.analysis.filters import apply_filters
     from napari_simpa.io.files import write_new
+    from napari_simpa.report.quality import as_recorded
     from napari_simpa.run import Run, open_results
 
     results = open_results(run, pixel_size)
     table, job = results.table, results.plan.job if isinstance(results, Run) else None
     known = analysis.read_truth(truth, table, job)
-    found = apply_filters(results.uncorrected, results.settings.filters)
+    found = as_recorded(results)
     pixels = math.prod(map(len, job) if job else table.shape)
     scores = analysis.scores(found, known, radius)
     percent = analysis.pixel_counts(found, known, pixels).percent
@@ -51,7 +51,8 @@ def evaluate(
         return
     echo(f"{scores.paired:,} pairs among {scores.found:,} rows and {scores.true:,} true ones")
     echo(
-        f"Recall {scores.recall:.1%}, precision {scores.precision:.1%}, Jaccard {scores.jaccard:.1%}"
+        f"Recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
+        f"Jaccard index {scores.jaccard:.1%}"
     )
     echo(f"RMSE {scores.rmse_px:.3f} px" + (f", {rmse_nm:.1f} nm" if table.pixel_size_nm else ""))
     echo("Pixels: " + ", ".join(f"{name} {value:.1f}%" for name, value in percent.items()))

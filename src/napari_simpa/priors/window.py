@@ -28,9 +28,11 @@ def elicit(
     last = max(round(high * len(ordered)), first + 1)
     dark, single = _trimmed(ordered[:first]), _trimmed(ordered[first:last])
     background = float(np.median(dark))
-    if (height := single.mean() - background) <= 0:
-        raise SimpaError("The pixels between the two quantiles are no brighter than the rest.")
+    height = single.mean() - background
+    if single.mean() <= ordered[len(ordered) // 2]:
+        raise SimpaError("The pixels between the two quantiles are no brighter than most.")
     baseline, intensity, d = _scale(background, height, spots, typed)
+    c_steep, c_flat = _c_prior(spots, d, typed)
     counts, edges = np.histogram(ordered, 512)
     elicited = WindowPriors(
         binning=binning,
@@ -47,6 +49,8 @@ def elicit(
         noise_sd=max(np.sqrt(2) * dark.std(), height / 100),
         noise_shape=_NOISE_SHAPES[spots.shape],
         d=d,
+        c_steep=c_steep,
+        c_flat=c_flat,
     )
     return _overlay(elicited, typed)
 
@@ -97,6 +101,14 @@ def _natural_d(background: float, height: float, spots: Spots) -> float:
     return _USUAL_D
 
 
+def _c_prior(spots: Spots, d: float, typed: WindowSettings) -> tuple[float, float]:
+    """Window sums overestimate c. Counting bears that, but localisation needs the measured c."""
+    if typed.scheme != "localisation":
+        return 4.0, 1.75
+    share = float(np.clip(spots.slope * (1 - d) / simpa.c_bound(), 0.05, 0.95))
+    return 1e5 * share, 1e5 * (1 - share)
+
+
 def _overlay(priors: WindowPriors, typed: WindowSettings) -> WindowPriors:
     shared_names = set(WindowPriors.model_fields)
     return priors.model_copy(update=typed.model_dump(include=shared_names, exclude_none=True))
@@ -141,7 +153,7 @@ def curves(settings: Settings) -> list[PriorCurve]:
     typed, priors = settings.window, in_force(settings)
     intensity = stats.norm(priors.intensity, priors.intensity_sd)
     precision = stats.gamma(priors.noise_shape, scale=priors.noise_sd**-2 / priors.noise_shape)
-    c = stats.beta(typed.c_steep, typed.c_flat, scale=simpa.c_bound())
+    c = stats.beta(priors.c_steep, priors.c_flat, scale=simpa.c_bound())
     beta = stats.norm(0, typed.beta_sd)
     result = [
         _curve("intensity", "Intensity I", "ADU", intensity, "intensity", "intensity_sd"),

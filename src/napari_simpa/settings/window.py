@@ -7,7 +7,7 @@ from napari_simpa.settings.base import Array, Section, option
 SpotShape = Literal["simpa", "gaussian"]
 
 
-def _weight(default: float, label: str, tooltip: str, symbol: str = "") -> Any:
+def _weight(default: float | None, label: str, tooltip: str, symbol: str = "") -> Any:
     """A parameter of a Beta, Dirichlet or Gamma prior."""
     return option(default, label, tooltip, symbol=symbol, expert=True, gt=0, le=1e9)
 
@@ -109,8 +109,10 @@ class WindowSettings(Section):
         False, "Sample the share", "Give d a Beta prior instead of fixing it.", expert=True
     )
     d_weight: float = _weight(100.0, "Share certainty", "The sum of that prior's parameters.")
-    c_steep: float = _weight(4.0, "Steep spots", "First parameter of c's Beta prior.", "a_c")
-    c_flat: float = _weight(1.75, "Flat spots", "Second parameter of c's Beta prior.", "b_c")
+    c_steep: float | None = _weight(
+        None, "Steep spots", "First parameter of c's Beta prior.", "a_c"
+    )
+    c_flat: float | None = _weight(None, "Flat spots", "Second parameter of c's Beta prior.", "b_c")
     beta_sd: float = option(
         1 / 3, "Field spread", "Standard deviation of the betas' priors.", expert=True, gt=0, le=100
     )
@@ -156,4 +158,6 @@ class WindowPriors(Section):
     noise_sd: float
     noise_shape: float
     d: float
+    c_steep: float
+    c_flat: float
     shared: SharedParameters | None = None

@@ -1,11 +1,10 @@
 """From one frame's maps to its rows: a row for each pixel that may hold a molecule."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import ndimage
 
 from napari_simpa.settings.window import WindowPriors, WindowSettings
+from napari_simpa.window.maps import Maps
 from napari_simpa.window.patterns import realisations
 from napari_simpa.window.placing import HEIGHT, WIDTH, Shape, place
 
@@ -13,15 +12,6 @@ LEAST_SCORE = 0.3  # of a row that is stored although the pixels do not confirm 
 _LEAST_TRIED = 0.2
 _LEAST_PEAK = 0.03
 _DOUBLE_LEVEL = 0.5
-
-
-class Maps(NamedTuple):
-    """One frame's maps on the binned pixels, filtered by the field."""
-
-    average_field: np.ndarray
-    posterior: np.ndarray
-    double_event: np.ndarray
-    places: np.ndarray
 
 
 def spot_shape(priors: WindowPriors) -> Shape:

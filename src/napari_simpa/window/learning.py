@@ -76,6 +76,5 @@ def _shared_parameters(
     )
     light = np.concatenate(stretches, axis=2)
     traces = model.posterior(light, False, np.random.default_rng(0), checkpoint).traces
-    return SharedParameters(
-        **{name: traces[name].mean(dtype=float) for name in SharedParameters.model_fields}
-    )
+    means = {name: trace.mean(dtype=float) for name, trace in traces.items() if "beta" not in name}
+    return SharedParameters(**{"d": priors.d} | means)

@@ -1,32 +1,29 @@
 """The window model behind the interface that `run` calls."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from napari_simpa.blocks import MAPS, Block, BlockResult, Tiling
+from napari_simpa.blocks import Block, BlockResult, Tiling
 from napari_simpa.columns import COLUMNS
 from napari_simpa.priors.window import in_force
 from napari_simpa.progress import Checkpoint, part
 from napari_simpa.settings import Settings
-from napari_simpa.window import candidates, patterns, sampler
-from napari_simpa.window.candidates import Maps
+from napari_simpa.window import candidates, maps, patterns, sampler
 from napari_simpa.window.levelling import binned, level
 from napari_simpa.window.parameters import Hyperparameters, Parameters
 
 ITERATIONS = {"fast": 120, "standard": 400, "thorough": 2000}
-# Finer steps (of 255) and fainter values would store only the sampler's noise.
-_MAP_STEP = 5
-_LEAST_STORED = 0.035
 
 
 class Analysed(NamedTuple):
-    """One frame of a block. Rows are those that the block owns; images cover what it reads."""
+    """What a block owns of one frame. `fitted` is in camera counts."""
 
     rows: dict[str, np.ndarray]
-    maps: Maps
+    maps: dict[str, np.ndarray]
     traces: dict[str, np.ndarray]
     fitted: np.ndarray
 
@@ -42,105 +39,66 @@ class WindowModel:
 
     def tiling(self, shape: tuple[int, int, int]) -> Tiling:
         binning = self.priors.binning
-        side, margin = 128 * binning, 8 * binning
+        side, margin = min(128 * binning, 256), 10 * binning
         if self.typed.switching:
-            return Tiling(24, side // 2, 3, margin)
-        frame_pixels = min(shape[1], side) * min(shape[2], side) // binning**2
-        return Tiling(int(np.clip(2**18 // frame_pixels, 1, 32)), side, 0, margin)
+            return Tiling(24, side * 3 // 4, 3, margin)
+        frame_pixels = min(shape[1], side) * min(shape[2], side)
+        return Tiling(int(np.clip(2**16 // frame_pixels, 4, 32)), side, 0, margin)
 
     def posterior(
         self, light: np.ndarray, frozen: bool, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> sampler.Posterior:
         """Run one chain on frames of light above the background."""
-        typed, priors = self.typed, self.priors
-        pixels = binned(light, priors.binning) + self.prior.background
+        typed, shared = self.typed, self.priors.shared
+        pixels = binned(light, self.priors.binning) + self.prior.background
         grid = (typed.grid_angles, typed.grid_radii) if typed.scheme == "localisation" else ()
         burn_in = int(self.iterations * typed.burn_in_percent / 100)
         plan = sampler.Plan(self.iterations, burn_in, typed.switching, frozen)
-        if frozen and priors.shared:
-            now = Parameters(**dict(priors.shared))
-        else:
-            now = sampler.starting_point(self.prior)
-        return sampler.sample(
-            pixels, now, self.prior, patterns.tables(*grid), plan, rng, checkpoint
-        )
+        start = Parameters(**dict(shared)) if shared else sampler.starting_point(self.prior)
+        tables = patterns.tables(*grid)
+        return sampler.sample(pixels, start, self.prior, tables, plan, rng, checkpoint)
 
     def analyse(
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> Iterator[Analysed]:
-        """The owned frames in turn: a chain for each, or with switching one for all."""
-        read, typed = block.read, self.typed
-        # The shared parameters are sampled only if the block is the whole movie.
-        frozen = typed.switching and block.owned != read
+        """The owned frames in turn: a chain for each, or with switching one for them all."""
+        typed, (_, rows, columns) = self.typed, block.owned.within(block.read)
+        # The parameters that frames share are sampled only if the block is the whole movie.
+        frozen = typed.switching and block.owned != block.read
         length = len(pixels) if typed.switching else 1
-        hidden = {"d": not typed.sample_d, "stay_off": not typed.switching}
-        hidden["stay_on"] = hidden["stay_off"]
-        hidden |= dict.fromkeys(Parameters._fields, True) if frozen else {}
         for first in range(0, len(pixels), length):
             progress = part(checkpoint, first / len(pixels), (first + length) / len(pixels))
-            light, background, variance = map(
-                np.array, zip(*map(level, pixels[first : first + length]), strict=True)
-            )
-            result = self.posterior(light, frozen, rng, progress)
-            for index, frame in enumerate(read.frames[first : first + length]):
-                if frame not in block.owned.frames:
+            levelled = []
+            for image in pixels[first : first + length]:
+                progress(0)
+                levelled.append(level(image))
+            result = self.posterior(np.array([each[0] for each in levelled]), frozen, rng, progress)
+            for index, (light, background, variance) in enumerate(levelled):
+                if (frame := block.read.frames[first + index]) not in block.owned.frames:
                     continue
                 progress(1)
-                field = result.average_field[index]
-                weight = field if typed.mask_level is None else field > typed.mask_level
-                molecule, double = weight * result.molecule[index], weight * result.double[index]
-                maps = Maps(field, molecule, double, result.places[index])
-                rows, best, fitted = candidates.find(
-                    maps, light[index], variance[index], self.priors, typed
-                )
-                traces = {name: trace[index] for name, trace in result.traces.items()}
+                images = maps.filtered(result, index, typed.mask_level)
+                found, best, fitted = candidates.find(images, light, variance, self.priors, typed)
                 yield Analysed(
-                    _owned(rows, best, frame, block),
-                    maps,
-                    {name: trace for name, trace in traces.items() if not hidden.get(name)},
-                    fitted + background[index],
+                    _owned(found, best, frame, block),
+                    maps.stored(images, typed, self.priors.binning, rows, columns),
+                    {name: trace[index] for name, trace in result.traces.items()},
+                    (fitted + background)[rows, columns],
                 )
 
     def sample(
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> BlockResult:
-        frames = [
-            (frame.rows, self._stored(frame.maps, block), frame.traces)
-            for frame in self.analyse(pixels, block, rng, checkpoint)
-        ]
-        rows, maps, traces = (
-            {name: join([each[name] for each in parts]) for name in parts[0]}
-            for join, parts in zip(
-                (np.hstack, np.stack, np.stack), zip(*frames, strict=True), strict=True
-            )
+        rows, images, traces = (defaultdict[str, list[np.ndarray]](list) for _ in range(3))
+        for frame in self.analyse(pixels, block, rng, checkpoint):
+            for gathered, arrays in zip((rows, images, traces), frame[:3], strict=True):
+                for name, array in arrays.items():
+                    gathered[name].append(array)
+        return BlockResult(
+            pd.DataFrame({name: np.concatenate(parts) for name, parts in rows.items()}),
+            {name: np.stack(parts) for name, parts in images.items()},
+            {name: np.stack(parts) for name, parts in traces.items()},
         )
-        return BlockResult(pd.DataFrame(rows), maps, traces)
-
-    def _stored(self, maps: Maps, block: Block) -> dict[str, np.ndarray]:
-        """The maps as bytes on the owned pixels."""
-        images = dict(zip(MAPS, maps[:3], strict=True))
-        if self.typed.scheme == "localisation":
-            images["sub_pixel"] = self._sub_pixel(maps)
-        _, rows, columns = block.owned.within(block.read)
-        stored = {}
-        for name, image in images.items():
-            k, binning = len(image) // len(maps.posterior), self.priors.binning
-            steps = np.rint(image * (255 / _MAP_STEP)) * (image >= _LEAST_STORED / k)
-            levels = _MAP_STEP * steps.astype(np.uint8)
-            whole = levels.repeat(binning, axis=0).repeat(binning, axis=1)
-            stored[name] = whole[
-                k * rows.start : k * rows.stop, k * columns.start : k * columns.stop
-            ]
-        return stored
-
-    def _sub_pixel(self, maps: Maps) -> np.ndarray:
-        """The posterior map, with each pixel's value shared among its realisations' cells."""
-        k = 2 * self.typed.grid_radii + 1
-        grid = patterns.realisations(self.typed.grid_angles, self.typed.grid_radii)
-        column, row = np.clip(np.rint(grid * k).astype(int) + k // 2, 0, k - 1).T
-        cells = (maps.places * maps.posterior[..., None]) @ np.eye(k * k)[row * k + column]
-        height, width = maps.posterior.shape
-        return cells.reshape(height, width, k, k).swapaxes(1, 2).reshape(height * k, width * k)
 
 
 def _owned(

@@ -13,6 +13,7 @@ from napari_simpa.jit import kernel
 from napari_simpa.psf import simpa
 
 C_BOUND = simpa.c_bound()
+_DISTANCE = float(simpa.alpha(0, 0, 1).mean())  # of a centred spot's pixels
 
 
 class Parameters(NamedTuple):
@@ -90,16 +91,17 @@ def update(
 
     current = _log_density(gram, prior, intensity, tau, c, d)
     c_step = min(0.1, 7.2 / math.sqrt(tau * intensity**2 * gram[3, 3]))
-    d_step = min(0.1, 7.2 / math.sqrt(tau * prior.intensity**2 * gram[2, 2]))
+    along = gram[2, 2] - 2 * gram[2, 3] / _DISTANCE + gram[3, 3] / _DISTANCE**2
+    d_step = min(0.1, 7.2 / math.sqrt(tau * prior.intensity**2 * along))
     for step in range(6 if prior.d_weight else 3):
-        new_c, stretch = c, 1.0
         if step < 3:
-            new_c += c_step * rng.standard_normal()
+            new_c, stretch = c + c_step * rng.standard_normal(), 1.0
         else:
-            # The background pins I * d, so d moves against I. The step keeps their product.
+            # The data pin the background I * d and a spot's light, so I and c move along with d.
             stretch = math.exp(d_step * rng.standard_normal())
+            new_c = (1 - stretch * (1 - _DISTANCE * c)) / _DISTANCE
         proposed = _log_density(gram, prior, intensity / stretch, tau, new_c, d * stretch)
-        if math.log(rng.random()) < proposed - current:
+        if math.log(rng.random() / stretch) < proposed - current:  # The Jacobian is the stretch.
             intensity, c, d, current = intensity / stretch, new_c, d * stretch, proposed
     return Parameters(intensity, tau, c, d, stay_off, stay_on)
 

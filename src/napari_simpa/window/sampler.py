@@ -9,7 +9,13 @@ from napari_simpa.jit import kernel
 from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.window import field, windows
 from napari_simpa.window.field import Field, is_on, sweep, sweep_through_time, update_betas
-from napari_simpa.window.parameters import Hyperparameters, Parameters, update, update_transitions
+from napari_simpa.window.parameters import (
+    C_BOUND,
+    Hyperparameters,
+    Parameters,
+    update,
+    update_transitions,
+)
 from napari_simpa.window.patterns import Tables
 from napari_simpa.window.windows import Windows, draw
 
@@ -32,12 +38,13 @@ class Posterior(NamedTuple):
     molecule: np.ndarray  # positions over visits
     double: np.ndarray  # double events over positions
     places: np.ndarray  # [..., realisation]: shares; empty when counting
-    traces: dict[str, np.ndarray]  # [frame, draw], thinned
+    traces: dict[str, np.ndarray]  # [frame, draw], thinned, of the parameters that were sampled
 
 
 def starting_point(prior: Hyperparameters) -> Parameters:
     """Values that fit the background. From a draw of the prior, the field can stick at all On."""
-    return Parameters(prior.background / prior.d, prior.noise_sd**-2, 0.4, prior.d, 0.5, 0.5)
+    c = C_BOUND * prior.c_steep / (prior.c_steep + prior.c_flat)
+    return Parameters(prior.background / prior.d, prior.noise_sd**-2, c, prior.d, 0.5, 0.5)
 
 
 def sample(
@@ -51,7 +58,7 @@ def sample(
 ) -> Posterior:
     """Run the chain on frames [frame, row, column] from which the baseline has been taken."""
     pixels = np.ascontiguousarray(pixels, np.float32)
-    states = field.start(pixels > _evidence(now, prior.background)[1])
+    states = field.start(pixels > _evidence(now, prior.background, tables.realised.shape[1] > 1)[1])
     update_betas(states, prior.beta_sd, 100, rng)
     moving = windows.start(pixels, tables)
     kept = plan.iterations - plan.burn_in
@@ -72,8 +79,14 @@ def sample(
         molecule=_ratio(positions, visits),
         double=_ratio(doubles, positions),
         places=_ratio(places, places.sum(axis=-1, keepdims=True)),
-        traces=dict(zip(TRACES, traces, strict=True)),
+        traces={name: traces[TRACES.index(name)] for name in _sampled(prior, plan)},
     )
+
+
+def _sampled(prior: Hyperparameters, plan: Plan) -> list[str]:
+    shared = ["intensity", "precision", "c"] + ["d"] * (prior.d_weight > 0)
+    shared += ["stay_off", "stay_on"] * plan.switching
+    return [*([] if plan.frozen else shared), "beta_0", "beta_f"]
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -81,14 +94,16 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _evidence(now: Parameters, background: float) -> tuple[float, float]:
+def _evidence(now: Parameters, background: float, localising: bool) -> tuple[float, float]:
     """The slope and zero of a pixel's log odds for On.
 
     An On pixel is expected at a spot's corner value, but never within the background's noise.
     Were Off pixels expected below the background, a dip in I could turn the whole field On.
     """
     off = max(now.intensity * now.d, background)
-    on = max(now.intensity * (1 - _CORNER_DISTANCE * now.c), off + 3 / math.sqrt(now.precision))
+    # Away from its pixel's centre, a molecule's farthest corner is dimmer.
+    corner = max(1 - (1.5 if localising else 1.0) * _CORNER_DISTANCE * now.c, 0.5)
+    on = max(now.intensity * corner, off + 3 / math.sqrt(now.precision))
     return now.precision * (on - off), (on + off) / 2
 
 
@@ -115,7 +130,7 @@ def _advance(
             if not plan.frozen:
                 now = update(now, prior, gram, count, rng)
         update_betas(states, prior.beta_sd, np.int64(2), rng)
-        slope, middle = _evidence(now, prior.background)
+        slope, middle = _evidence(now, prior.background, tables.realised.shape[1] > 1)
         if plan.switching:
             counts = sweep_through_time(
                 states, pixels, slope, middle, now.stay_off, now.stay_on, rng
