@@ -10,6 +10,7 @@ from typing import Any
 from napari_simpa.blocks import Model
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.run.blas import serial_blas
 from napari_simpa.settings import Measured, Section, Settings
 
 
@@ -24,13 +25,14 @@ def _package(settings: Settings) -> Any:
 
 def measure(movie: Movie, settings: Settings, checkpoint: Checkpoint = carry_on) -> Settings:
     """Fill in `measured` from the whole movie, reusing each part whose inputs are unchanged."""
+    learn = _package(settings).learn
     if settings.model == "window":
         return _refresh(
             movie,
             settings,
             ("window",),
             [settings.window],
-            lambda: [_package(settings).learn(movie, settings, checkpoint)],
+            lambda: [learn(movie, settings, checkpoint)],
         )
     settings = measure_camera(movie, settings, part(checkpoint, 0, 0.3))
     return _refresh(
@@ -38,7 +40,7 @@ def measure(movie: Movie, settings: Settings, checkpoint: Checkpoint = carry_on)
         settings,
         ("psf", "emitter"),
         [settings.measured.camera, settings.psf],
-        lambda: _package(settings).learn(movie, settings, part(checkpoint, 0.3, 1)),
+        lambda: learn(movie, settings, part(checkpoint, 0.3, 1)),
     )
 
 
@@ -81,6 +83,7 @@ def _refresh(
         known = Measured(inputs={"movie": movie.fingerprint})
     if all(getattr(known, name) and known.inputs.get(name) == source for name in parts):
         return settings
-    learned = dict(zip(parts, learn(), strict=True))
+    with serial_blas():
+        learned = dict(zip(parts, learn(), strict=True))
     learned["inputs"] = known.inputs | dict.fromkeys(parts, source)
     return settings.model_copy(update={"measured": known.model_copy(update=learned)})

@@ -13,6 +13,7 @@ import numpy as np
 from napari_simpa.blocks import Block, BlockResult, Model
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Cancelled, Checkpoint
+from napari_simpa.run.blas import serial_blas
 
 TICK_S = 0.1
 PAUSE_AFTER_S = 1.0
@@ -55,7 +56,9 @@ def sample_block(
     model: Model, pixels: np.ndarray, block: Block, seed: int, checkpoint: Checkpoint
 ) -> BlockResult:
     """The random stream depends on the seed and the block alone, whoever runs it and when."""
-    return model.sample(pixels, block, np.random.default_rng([seed, block.number]), checkpoint)
+    rng = np.random.default_rng([seed, block.number])
+    with serial_blas():
+        return model.sample(pixels, block, rng, checkpoint)
 
 
 class Job(NamedTuple):
