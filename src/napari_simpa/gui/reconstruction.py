@@ -6,23 +6,20 @@ from typing import Any
 import napari
 from qtpy.QtWidgets import QCheckBox
 
-from napari_simpa.errors import SimpaError
 from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.forms import SettingsForm, fold
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.reconstruction_filters import FiltersPanel
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.reconstruction_profile import ProfilePanel
-from napari_simpa.report.picture import save_picture
+from napari_simpa.report.picture import reconstruct, save_picture
 
 
 class ReconstructionPanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.image = ReconstructionLayer.of(self.session)
-        self.image.task.failed.connect(self.complain)
         self.form = self.add(SettingsForm(self.session, "render"))
-        self.form.changed.connect(lambda: self.say(""))
         self.alone = self.add(QCheckBox("Show it alone, with a scale bar"))
         self.alone.setToolTip("Hides the movie and the other layers until you untick it.")
         self.alone.toggled.connect(self._show_alone)
@@ -42,19 +39,14 @@ class ReconstructionPanel(Panel):
         self.form.show_field("render.magnification", by_zoom)
 
     def save(self, path: Path) -> None:
-        reconstruction = self._drawn()
+        run, drawing = self.session.require_run(), self.session.settings.render
         self.task.start(
-            lambda _: save_picture(reconstruction, path), lambda _: self.say(f"Saved {path}.")
+            lambda _: save_picture(reconstruct(run, drawing), path),
+            lambda _: self.say(f"Saved {path}."),
         )
 
-    def _drawn(self) -> Any:
-        self.session.require_run()
-        if self.image.pyramid is None:
-            raise SimpaError("The reconstruction has not been drawn yet.")
-        return self.image.pyramid.reconstruction
-
     def _ask_and_save(self) -> None:
-        self._drawn()
+        self.session.require_run()
         if path := ask_save_path(self, "reconstruction.png", "PNG (*.png);;OME-TIFF (*.ome.tif)"):
             self.save(path)
 

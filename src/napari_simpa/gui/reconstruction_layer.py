@@ -56,7 +56,7 @@ class ReconstructionLayer(SessionPart):
         self.task = Task(self)
         self._outdated = True
         self._choices: Any = None
-        self._exposed: Any = None
+        self._attended: View | None = None
         self._white = 1.0
         self.task.failed.connect(session.failed)
         self.task.busy_changed.connect(self._advance)
@@ -95,10 +95,12 @@ class ReconstructionLayer(SessionPart):
         if self._outdated:
             self._outdated = False
             self.task.start(self._redrawing(view), self._show)
-        elif pyramid and view and not pyramid.is_sharp(view):
-            self.task.start(lambda _: pyramid.sharpen(view), lambda _: self._refresh())
-        elif pyramid and view and self._exposed != (pyramid, view):
-            self._expose(pyramid, view)
+        elif pyramid and view and view != self._attended:
+            self._attended = view
+            if pyramid.is_sharp(view):
+                self._expose()
+            else:
+                self.task.start(lambda _: pyramid.sharpen(view), lambda _: self._refresh())
 
     def _view(self) -> View | None:
         if self.pyramid is None or (layer := self.layer) is None or not layer.visible:
@@ -120,7 +122,7 @@ class ReconstructionLayer(SessionPart):
         return redraw
 
     def _show(self, pyramid: Pyramid) -> None:
-        old, self.pyramid = self.pyramid, pyramid
+        old, self.pyramid, self._attended = self.pyramid, pyramid, None
         if old and old.channels != pyramid.channels:  # a layer cannot turn from grey to colour
             self.session.layers.remove(NAME)
         kept = self.layer and old and old.shapes == pyramid.shapes
@@ -141,17 +143,18 @@ class ReconstructionLayer(SessionPart):
         if place:  # new data send napari back to the coarsest level
             layer.corner_pixels = place[1]
             layer.data_level = place[0]
-        if view := self._view():
-            self._expose(pyramid, view)
+        self._expose()
 
     def _refresh(self) -> None:
         if self.layer is not None:
             self.layer.refresh()
+            self._expose()
 
-    def _expose(self, pyramid: Pyramid, view: View) -> None:
+    def _expose(self) -> None:
         """Follow the brightness of what is in view, keeping the user's adjustment as a ratio."""
-        self._exposed = pyramid, view
-        image = pyramid.read(view)
+        if not (self.pyramid and (view := self._view()) and self.pyramid.is_sharp(view)):
+            return
+        image = self.pyramid.read(view)
         step = int((image.size / _CONTRAST_SAMPLE) ** 0.5) + 1
         if (sample := image[::step, ::step]).any():
             white = white_level(sample)

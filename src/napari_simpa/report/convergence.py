@@ -10,13 +10,13 @@ from napari_simpa.io.movie import Movie
 from napari_simpa.priors.curve import PriorCurve
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.report.findings import Chart, Finding, Series, rounded
-from napari_simpa.report.trials import Trial, choose_patch, describe_patch, run_trials, too_few
+from napari_simpa.report.trials import Trial, choose_patch, describe, run_trials, too_few
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
 
 CHAINS = 4
 _GOOD_AGREEMENT = 0.95
-_FAIR_AGREEMENT = 0.85
+FAIR_AGREEMENT = 0.85
 _MOST_TRACE_POINTS = 300
 
 
@@ -45,7 +45,7 @@ def judge_chains(chains: list[Trial]) -> list[Finding]:
 
 def _verdict(chains: list[Trial], parameters: list[Finding]) -> Finding:
     settings, rows = chains[0].settings, [chain.rows for chain in chains]
-    count, where = round(np.mean([len(each) for each in rows])), describe_patch(settings)
+    count, where = round(np.mean([len(each) for each in rows])), describe(chains[0].patch)
     if not chains[0].traces:
         text = "Effort fast does not sample, so it has no chains. Choose standard to check them."
         return Finding("No verdict", text)
@@ -58,7 +58,7 @@ def _verdict(chains: list[Trial], parameters: list[Finding]) -> Finding:
         longer = "Raise the iterations"
     elif settings.effort == "thorough":
         longer = "Set more iterations by hand"
-    if shared < _FAIR_AGREEMENT:
+    if shared < FAIR_AGREEMENT:
         advice = f"{longer}. If that does not help, the molecules are too crowded or too dim"
         return Finding("The chains disagree", f"{evidence} {advice} to tell apart.", False)
     if shared < _GOOD_AGREEMENT:

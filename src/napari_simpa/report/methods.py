@@ -58,8 +58,6 @@ def methods(results: Results, drawing: RenderSettings, findings: list[Finding]) 
         sentences = [f"Molecules were localised with {program}.", *model(results.settings)]
     if results.drift:
         sentences.append("Drift was estimated from the localisations and subtracted.")
-    if kept := _filters(results.settings.filters, Length.of(results.pixel_size_nm)):
-        sentences.append(f"Filters kept localisations {'; '.join(kept)}.")
     as_points = drawing.method == "gaussian" and "uncertainty_px" not in results.candidates
     sentences.append(_DRAWINGS["histogram" if as_points else drawing.method])
     titles = [chart.title for finding in findings for chart in finding.charts]
@@ -69,6 +67,8 @@ def methods(results: Results, drawing: RenderSettings, findings: list[Finding]) 
     cited = list(dict.fromkeys(re.findall(rf"\[({'|'.join(_REFERENCES)})]", text)))
     for number, key in enumerate(cited, 1):
         text = text.replace(f"[{key}]", f"[{number}]")
+    if kept := _filters(results.settings.filters, Length.of(results.pixel_size_nm)):
+        text += f" The image and its measures use only localisations {'; '.join(kept)}."
     return Methods(text, [_REFERENCES[key] for key in cited])
 
 
@@ -118,7 +118,7 @@ def _filters(filters: FilterSettings, length: Length) -> list[str]:
         for side, value in (("least", limits.low), ("most", limits.high)):
             if value is not None:
                 amount = length(value, 4) if unit == "px" else f"{rounded(value, 6)} {unit}"
-                kept.append(f"with {label.lower()} at {side} {amount.rstrip()}")
+                kept.append(f"with “{label}” at {side} {amount.rstrip()}")
     if filters.neighbours:
         kept.append(
             f"with {filters.neighbours} or more other blinks within {length(filters.radius_px)}"

@@ -28,6 +28,7 @@ from napari_simpa.report.methods import methods
 from napari_simpa.report.picture import reconstruct, save_picture
 from napari_simpa.report.quality import assess
 from napari_simpa.report.sensitivity import check_sensitivity
+from napari_simpa.report.trials import describe
 from napari_simpa.report.truth import compare_with_truth
 from napari_simpa.run import Results, Run
 from napari_simpa.settings.file import dump
@@ -94,7 +95,7 @@ def _facts(results: Results) -> dict[str, str]:
     if isinstance(results, Run):
         movie = Path(results.record.movie).name if results.record.movie else "an array"
         model = f"{results.settings.model}, effort {results.settings.effort}"
-        facts = {"Movie": movie, **facts, "Model": model}
+        facts = {"Movie": movie, **facts, "Analysed": describe(results.plan.job), "Model": model}
     facts["Drift"] = "corrected" if results.drift else "not corrected"
     kept, found = len(results.localizations), len(results.unfiltered)
     facts["Localisations"] = f"{kept:,}" + f" after filters, of {found:,}" * (kept < found)
@@ -149,7 +150,15 @@ def _chart(chart: Chart) -> str:
     axes = figure.subplots()
     for series, colour in zip(chart.series, cycle(PALETTE)):
         if series.kind == "bars":
-            axes.stairs(series.y, series.x, fill=True, color=colour, alpha=0.6, label=series.name)
+            axes.stairs(
+                series.y,
+                series.x,
+                fill=True,
+                fc=colour + "80",
+                ec=colour,
+                lw=0.6,
+                label=series.name,
+            )
         else:
             axes.plot(series.x, series.y, color=colour, linewidth=1.2, label=series.name)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)

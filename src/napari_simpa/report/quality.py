@@ -62,17 +62,17 @@ def _precision(rows: pd.DataFrame, length: Length) -> Outcome:
     text, good = f"{length(nena.precision_px)} in one frame.", None
     if nena.stated_px:
         ratio = nena.precision_px / nena.stated_px
-        good = _HONEST_RATIOS[0] <= ratio <= _HONEST_RATIOS[1]
         text += f" The table states {length(nena.stated_px)}"
-        if good:
-            text += ", which agrees."
+        if ratio > _HONEST_RATIOS[1]:
+            text, good = f"{text}, which is too small: check the gain, and for vibration.", False
+        elif ratio < _HONEST_RATIOS[0]:
+            text += ": its error bars are cautious, or NeNA follows the brightest molecules."
         else:
-            text += f", which is too {'small' if ratio > 1 else 'large'}: check the camera's gain"
-            text += ", crowding and vibration." if ratio > 1 else "."
+            text, good = f"{text}, which agrees.", True
     distance = nena.distance_px * length.per_px
     edges = np.arange(len(distance) + 1) * (distance[1] - distance[0])
     series = [Series("bars", edges, nena.counts), Series("line", distance, nena.fit, "fit")]
-    label = f"Distance to the next frame's ({length.unit})"
+    label = f"Step to the next frame ({length.unit})"
     return text, good, Chart("Nearest neighbours", label, "Pairs", series)
 
 
@@ -94,7 +94,7 @@ def _sub_pixel(results: Results) -> Outcome:
             f"They favour part of the camera's pixel, by {check.ripple:.0%}, which can draw a "
             "grid on the image. Check the spot shape."
         )
-    centres = (np.arange(check.counts.shape[1]) + 0.5) / check.counts.shape[1] - 0.5
-    series = [Series("line", centres, *pair) for pair in zip(check.counts, "xy", strict=True)]
+    edges = np.linspace(-0.5, 0.5, check.counts.shape[1] + 1)
+    series = [Series("bars", edges, *pair) for pair in zip(check.counts, "xy", strict=True)]
     chart = Chart("Position within the pixel", "From the pixel's centre (px)", "Blinks", series)
     return text, check.uniform, chart

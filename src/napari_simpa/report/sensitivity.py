@@ -12,13 +12,13 @@ from napari_simpa.analysis.diagnostics import agreement
 from napari_simpa.io.movie import Movie
 from napari_simpa.priors import emitter, window
 from napari_simpa.progress import Checkpoint, carry_on, part
-from napari_simpa.report.convergence import posterior_series
+from napari_simpa.report.convergence import FAIR_AGREEMENT, posterior_series
 from napari_simpa.report.findings import Chart, Finding
-from napari_simpa.report.trials import Trial, choose_patch, describe_patch, run_trials, too_few
+from napari_simpa.report.trials import Trial, choose_patch, describe, run_trials, too_few
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
 
-_MARGIN = 0.05  # of agreement, beyond what another seed loses
+_MARGIN = 0.05  # the least share of the rows that counts as a change
 
 
 class Variant(NamedTuple):
@@ -52,38 +52,43 @@ def check_sensitivity(
 def judge_variants(base: Trial, again: Trial, tried: list[tuple[Variant, Trial]]) -> list[Finding]:
     if complaint := too_few(base):
         return [complaint]
-    count, where = len(base.rows), describe_patch(base.settings)
+    count, where = len(base.rows), describe(base.patch)
     by_chance = agreement(base.rows, again.rows)
-    least = by_chance - max(_MARGIN, 3 * np.sqrt(by_chance * (1 - by_chance) / count))
     findings = [
-        _prior(base, [pair for pair in tried if pair[0].prior == prior], least)
+        _prior(base, [pair for pair in tried if pair[0].prior == prior], by_chance)
         for prior in dict.fromkeys(variant.prior for variant, _ in tried)
     ]
     evidence = f"Another seed alone keeps {by_chance:.0%} of {count:,} localisations ({where})."
-    if telling := [finding.title for finding in findings if not finding.good]:
+    if telling := [finding.title for finding in findings if finding.good is False]:
         advice = (
-            f"Clearly fewer are kept when these change: {', '.join(telling)}. Set them with care, "
-            "by the preview's residual, and state them with your results."
+            f"These priors change the table clearly more: {', '.join(telling)}. Set them with "
+            "care, by the preview's residual, and state them with your results."
         )
         return [Finding("The priors matter", f"{evidence} {advice}", False), *findings]
-    text = f"{evidence} No wider or shifted prior keeps clearly fewer."
+    if by_chance < FAIR_AGREEMENT:
+        advice = "That much chance could hide the priors' effect. Raise the effort and try again."
+        return [Finding("No verdict", f"{evidence} {advice}"), *findings]
+    text = f"{evidence} No wider or shifted prior changes the table clearly more."
     return [Finding("The data decide", text, True), *findings]
 
 
-def _prior(base: Trial, tried: list[tuple[Variant, Trial]], least: float) -> Finding:
+def _prior(base: Trial, tried: list[tuple[Variant, Trial]], by_chance: float) -> Finding:
     prior, _, trace, _ = tried[0][0]
-    kept = [agreement(base.rows, trial.rows) for _, trial in tried]
-    text = "; ".join(
-        f"{variant.how} keeps {share:.0%} (count {len(trial.rows) - len(base.rows):+d})"
-        for (variant, trial), share in zip(tried, kept, strict=True)
-    )
+    count, clauses, good = len(base.rows), [], by_chance >= FAIR_AGREEMENT or None
+    # Three standard errors of the difference between two runs, as a share of the rows.
+    margin = max(_MARGIN, 3 * np.sqrt(2 * (1 - by_chance) / count))
+    for variant, trial in tried:
+        kept, gained = agreement(base.rows, trial.rows), len(trial.rows) - count
+        clauses.append(f"{variant.how} keeps {kept:.0%} (count {gained:+d})")
+        if max(by_chance - kept, abs(gained) / count) > margin:
+            good = False
     charts = []
     if trace in base.traces and (curve := base.curves.get(trace)):
         named = [("as set", base), *((variant.how, trial) for variant, trial in tried)]
         series = [posterior_series(trial.traces[trace], name) for name, trial in named]
         axis = f"{curve.label} ({curve.unit})" if curve.unit else curve.label
         charts.append(Chart(f"{prior}: posteriors", axis, "Relative density", series))
-    return Finding(prior, f"{text}.", bool(min(kept) >= least), tuple(charts))
+    return Finding(prior, f"{'; '.join(clauses)}.", good, tuple(charts))
 
 
 def _emitter_variants(settings: Settings) -> list[Variant]:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.ndimage import uniform_filter
 
 from napari_simpa.analysis.render import Extent, render
+from napari_simpa.blocks import Box
 from napari_simpa.io.movie import Movie
 from napari_simpa.priors import emitter, window
 from napari_simpa.priors.curve import PriorCurve
@@ -30,6 +31,7 @@ class Trial(NamedTuple):
     """`rows` passed the thresholds. `traces` are those of the patch's middle frame."""
 
     settings: Settings
+    patch: Box
     rows: pd.DataFrame
     traces: dict[str, np.ndarray]
 
@@ -69,19 +71,18 @@ def choose_patch(
     return measure(movie, update(settings, changes), checkpoint)
 
 
-def describe_patch(settings: Settings) -> str:
-    roi, frames = settings.roi, settings.frames
-    assert roi and frames.stop
+def describe(box: Box) -> str:
+    frames, rows, columns = box
     return (
-        f"{roi.width_px}×{roi.height_px} pixels at x = {roi.x_px}, y = {roi.y_px}, "
-        f"frames {frames.start} to {frames.stop - 1}"
+        f"{len(columns)}×{len(rows)} pixels at x = {columns[0]}, y = {rows[0]}, "
+        f"frames {frames[0]:,} to {frames[-1]:,}"
     )
 
 
 def too_few(trial: Trial) -> Finding | None:
     if len(trial.rows) >= _FEWEST_ROWS:
         return None
-    found = f"There are only {len(trial.rows)} localisations in {describe_patch(trial.settings)}."
+    found = f"There are only {len(trial.rows)} localisations in {describe(trial.patch)}."
     return Finding("No verdict", f"{found} Choose a busier frame or region.")
 
 
@@ -103,7 +104,7 @@ def run_trials(movie: Movie, plans: list[Settings], checkpoint: Checkpoint) -> l
             assert result
             frames = result.plan.job.frames
             traces = result.traces(frames[len(frames) // 2])
-            return Trial(result.settings, result.uncorrected, traces)
+            return Trial(result.settings, result.plan.job, result.uncorrected, traces)
 
     with ThreadPoolExecutor(plans[0].workers or os.cpu_count()) as pool:
         return list(pool.map(trial, range(len(plans))))
