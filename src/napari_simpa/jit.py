@@ -26,11 +26,11 @@ def inner(function: Function) -> Function:
 
     Doing without reference counts and Python wrappers makes it faster to call and to compile.
     """
-    compile_ = numba.njit(
+    compile_ = numba.njit(  # type: ignore[call-overload]
         error_model="numpy",
         fastmath=_FAST_MATH,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
         _nrt=False,
     )
-    return compile_(function)  # type: ignore[return-value]
+    return compile_(function)

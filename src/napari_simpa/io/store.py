@@ -166,7 +166,7 @@ class Store:
             places = np.empty_like(order)
             places[order] = np.arange(len(order))
             del frames, order
-            fullest = self._read_columns(numbers[np.argmax(sizes)])
+            fullest = self._read_columns(numbers[sizes.index(max(sizes))])
             table = {name: np.empty(len(places), each.dtype) for name, each in fullest.items()}
 
             def place(number: int, rows: np.ndarray, first_blink: int) -> None:
