@@ -58,9 +58,11 @@ class CameraPanel(Panel):
         self.session.movie_changed.connect(self._forget)
         self.session.settings_changed.connect(self._follow_settings)
         self.watch(self.session.movie_changed, self.session.settings_changed)
-        callbacks, on_click = self.viewer.mouse_drag_callbacks, self._on_click
-        callbacks.append(on_click)
-        self.destroyed.connect(lambda: callbacks.remove(on_click))
+        self.viewer.mouse_drag_callbacks.append(self._on_click)
+
+    def dismiss(self) -> None:
+        if self._on_click in self.viewer.mouse_drag_callbacks:
+            self.viewer.mouse_drag_callbacks.remove(self._on_click)
 
     def calibrate(self) -> None:
         movie, method = self.session.require_movie(), self.method.currentData()
