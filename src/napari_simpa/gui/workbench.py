@@ -28,6 +28,7 @@ from napari_simpa.gui.run_bar import RunBar
 from napari_simpa.gui.session import Session
 from napari_simpa.gui.setup_panel import SetupPanel
 from napari_simpa.gui.thresholds_panel import ThresholdsPanel
+from napari_simpa.gui.time_panel import TimePanel
 
 STEPS: dict[str, tuple[type[Panel], str]] = {
     "Setup": (SetupPanel, "What to analyse, and with how much effort."),
@@ -35,6 +36,7 @@ STEPS: dict[str, tuple[type[Panel], str]] = {
     "Priors": (PriorsPanel, "What is expected of the molecules, and a live preview."),
     "Thresholds": (ThresholdsPanel, "Which candidates count as molecules."),
     "Image": (ReconstructionPanel, "The reconstruction: draw, filter, measure and save it."),
+    "Time": (TimePanel, "Correct drift, and count molecules."),
     "Quality": (QualityPanel, "Resolution and precision, and the report."),
     "Diagnostics": (DiagnosticsPanel, "Whether the sampling and the priors can be trusted."),
 }

@@ -11,7 +11,7 @@ from scipy import spatial
 
 _RADII = np.array([3, 4.5, 6, 8, 10, 13, 17, 22, 30])  # in typical uncertainties
 _LEVEL_SHELLS = 4
-_AROUND = 8
+_AROUND = 16
 
 
 class Crowding(NamedTuple):
@@ -47,11 +47,14 @@ def estimate_crowding(
     seen = contrast[0]
     for radius, step in zip(radii[1:], np.diff(contrast, append=1), strict=True):
         seen = seen + step * np.exp(-(radius**2) / (2 * reach))
-    return Crowding(broad_density(blinks) * seen, float(doubt))
+    density = broad_density(blinks) * seen
+    # In a crowd, the pairs that were counted have themselves lost molecules to merging.
+    lost = min(np.median(density) * np.pi * (radii[0] ** 2), 0.7)
+    return Crowding(density * np.exp(1.5 * lost), float(np.hypot(doubt, lost)))
 
 
 def _alike(pairs: np.ndarray, expected: np.ndarray) -> bool:
-    """Whether the last shell is as dense as those within, up to chance and a fifth."""
+    """Whether the last shell is as dense as those within, up to chance."""
     share = expected[-1] / expected.sum()
-    noise = np.sqrt(pairs.sum() * share * (1 - share)) + 0.1 * pairs[-1]
-    return bool(abs(pairs[-1] - share * pairs.sum()) <= 2 * noise)
+    noise = np.sqrt(pairs.sum() * share * (1 - share))
+    return bool(abs(pairs[-1] - share * pairs.sum()) <= 2.5 * noise)

@@ -1,4 +1,4 @@
-"""How molecules switch: dark times of any distribution, and bleaching as a dark time without end."""
+"""How molecules switch: dark times of any distribution, and bleaching as one without end."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import pandas as pd
 
 
 class DarkTimes(NamedTuple):
-    """`chance[t]` is that of blinking again after t dark frames; `survival[t]` that of no sooner."""
+    """`chance[t]` is that of returning after t dark frames; `survival[t]` that of no sooner."""
 
     chance: np.ndarray
     survival: np.ndarray
@@ -52,7 +52,7 @@ def draw_dark_times(
 ) -> DarkTimes:
     """Draw from the posterior, given dark times that ended and those that outlasted the movie.
 
-    The chance per frame of coming back is constant within bins that grow by half, with a Beta prior.
+    The chance per frame of coming back is constant in bins that grow by half, with a Beta prior.
     """
     edges = np.unique(np.append(1.5 ** np.arange(-1, np.log(frames) / np.log(1.5)) // 1, frames))
     starts, widths = edges[:-1].astype(int), np.diff(edges).astype(int)

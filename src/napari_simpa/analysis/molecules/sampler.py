@@ -13,7 +13,7 @@ from napari_simpa.analysis.molecules.kinetics import DarkTimes, draw_dark_times
 from napari_simpa.analysis.molecules.moves import NONE, Blinks, Grouping, Weights, heads, sweep
 from napari_simpa.progress import Checkpoint
 
-# A blink's variance is its stated one and the typical one, times these. Most are in the first class.
+# A blink's variance is its stated one and the typical one, times these. The first class is usual.
 _ERROR_CLASSES = np.array([[1.0, 0.1], [2.5, 0.5], [6.0, 1.0]])
 _CLASS_PRIOR = np.array([40.0, 2.0, 0.5])
 _STRAYS = 0.005  # prior mean share of blinks that are false beyond what their probabilities say
@@ -119,7 +119,7 @@ class Sampler:
         if starts.sum() < _FEWEST_FOR_CROWDING:
             return
         uncertainty = np.sqrt(self.blinks.variance[:, 0] * self.learned.variance_scale)
-        sure = variance[starts] <= np.quantile(variance[starts], 2 / 3)
+        sure = variance[starts] <= np.quantile(variance[starts], 0.9)
         density, self.doubt = estimate_crowding(centres[starts], sure, self.positions, uncertainty)
         self.place = density / starts.sum()
 
