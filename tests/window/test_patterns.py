@@ -26,3 +26,8 @@ def test_the_default_grid_is_three_by_three():
     assert grid == {(x, y) for x in (-0.25, 0, 0.25) for y in (-0.25, 0, 0.25)}
     finer = patterns.realisations(16, 2)
     assert len(finer) == 33 and np.allclose(np.abs(finer[17:]).max(axis=1), 0.5)
+
+
+def test_the_kernels_buffers_hold_the_largest_pattern_and_configuration():
+    assert np.diff(patterns.tables().first_group).max() == patterns.MOST_GROUPS
+    assert max(len(offsets) for _, offsets in patterns.configurations()) == patterns.MOST_MOLECULES

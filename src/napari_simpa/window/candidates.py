@@ -4,9 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from napari_simpa.settings.window import WindowPriors, WindowSettings
+from napari_simpa.window.fitting import HEIGHT, WIDTH, Shape
 from napari_simpa.window.maps import Maps
 from napari_simpa.window.patterns import realisations
-from napari_simpa.window.placing import HEIGHT, WIDTH, Shape, place
+from napari_simpa.window.placing import place
 
 LEAST_SCORE = 0.3  # of a row that is stored although the pixels do not confirm it
 _LEAST_TRIED = 0.2

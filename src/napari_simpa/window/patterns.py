@@ -17,7 +17,8 @@ from napari_simpa.psf import simpa
 
 PATTERNS = 2**9
 OFFSETS = 25
-MOST_MOLECULES = 8
+MOST_MOLECULES = 8  # in a configuration
+MOST_GROUPS = 35  # of a pattern
 BITS = 1 << np.arange(9).reshape(3, 3)
 
 

@@ -43,7 +43,7 @@ class Posterior(NamedTuple):
 
 def starting_point(prior: Hyperparameters) -> Parameters:
     """Values that fit the background. From a draw of the prior, the field can stick at all On."""
-    c = C_BOUND * prior.c_steep / (prior.c_steep + prior.c_flat)
+    c = (40 + C_BOUND * prior.c_steep) / (100 + prior.c_steep + prior.c_flat)  # 0.4 if vague
     return Parameters(prior.background / prior.d, prior.noise_sd**-2, c, prior.d, 0.5, 0.5)
 
 

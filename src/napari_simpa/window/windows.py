@@ -9,7 +9,7 @@ from scipy import ndimage
 from napari_simpa.jit import kernel
 from napari_simpa.window.field import SURE
 from napari_simpa.window.parameters import Parameters
-from napari_simpa.window.patterns import MOST_MOLECULES, OFFSETS, Tables
+from napari_simpa.window.patterns import MOST_GROUPS, MOST_MOLECULES, OFFSETS, Tables
 
 
 class Windows(NamedTuple):
@@ -34,13 +34,12 @@ def start(pixels: np.ndarray, tables: Tables) -> Windows:
     padded = (len(pixels), pixels.shape[1] + 2, pixels.shape[2] + 2)
     realisations = tables.realised.shape[1]
     localising = realisations > 1
-    most_groups = np.diff(tables.first_group).max()
     return Windows(
         sums=sums,
         totals=np.array([sums.sum(), np.sum(sums**2)]),
         held=np.zeros(sums.shape, np.int16),
         stay=np.zeros(sums.shape, np.int32),
-        tally=np.zeros((*sums.shape, 0 if localising else most_groups), np.float32),
+        tally=np.zeros((*sums.shape, 0 if localising else MOST_GROUPS), np.float32),
         drawn=np.zeros((*sums.shape, 2 + MOST_MOLECULES if localising else 0), np.int16),
         counters=np.zeros((3, *padded)),
         places=np.zeros((*padded, realisations if localising else 0), np.int32),
@@ -101,7 +100,9 @@ def draw(
     members, realised = tables.members, tables.realised
     localising = realised.shape[1] > 1
     intensity, steepness, noise = now.intensity, now.intensity * now.c, 9 / now.precision
-    weights, scales, gram = np.zeros(128), np.ones(128), np.zeros((4, 4))
+    weights, scales, gram = np.zeros(MOST_GROUPS), np.ones(len(areas)), np.zeros((4, 4))
+    for group in range(len(areas) if localising else 0):
+        scales[group] = 1 / math.sqrt(1 + steepness**2 / noise * variances[group])
     trial = np.zeros(2 + MOST_MOLECULES, np.int16)
     dark, dark_sum, dark_square, count = sums.size, totals[0], totals[1], 0
     for frame in range(sums.shape[0]):
@@ -125,22 +126,18 @@ def draw(
                 least, unexplained = math.inf, math.inf
                 for k in range(groups):
                     error = light - intensity * areas[first + k] + steepness * distances[first + k]
-                    if localising:
-                        scales[k] = 1 / math.sqrt(1 + steepness**2 / noise * variances[first + k])
-                    weights[k] = (error * scales[k]) ** 2 * (0.5 / noise)
+                    weights[k] = (error * scales[first + k]) ** 2 * (0.5 / noise)
                     least, unexplained = min(least, weights[k]), min(unexplained, error)
                 weight = 0.0
                 for k in range(groups):
                     size = first_member[first + k + 1] - first_member[first + k]
-                    behind = weights[k] - least
-                    weights[k] = size * scales[k] * math.exp(-behind) if behind < SURE else 0.0
+                    behind, share = weights[k] - least, size * scales[first + k]
+                    weights[k] = share * math.exp(-behind) if behind < SURE else 0.0
                     weight += weights[k]
                 group = first + _pick(weights, groups, weight * rng.random())
                 if localising:
                     state = drawn[frame, top, left]
-                    distance = _realise(
-                        state, fresh, group, light, tables, now, trial, weights, rng
-                    )
+                    distance = _realise(state, fresh, group, light, tables, now, trial, rng)
                     group = state[0]
                     if record:
                         _count(members[state[1]], state, counters, places, frame, top, left)
@@ -183,10 +180,9 @@ def _realise(
     tables: Tables,
     now: Parameters,
     trial: np.ndarray,
-    weights: np.ndarray,
     rng: np.random.Generator,
 ) -> float:
-    """Propose a member of the group with random realisations, then redraw one molecule's."""
+    """Propose a member of the group with random realisations, then a new one for one molecule."""
     members, realised, first_member = tables.members, tables.realised, tables.first_member
     areas, means, variances = tables.area, tables.distance, tables.distance_variance
     steepness, noise, choices = now.intensity * now.c, 9 / now.precision, realised.shape[1]
@@ -218,16 +214,12 @@ def _realise(
         molecules += 1
     molecule = int(molecules * rng.random())
     offset = members[state[1], molecule]
-    distance -= realised[offset, state[2 + molecule]]
-    least, weight = math.inf, 0.0
-    for k in range(choices):
-        weights[k] = (excess + steepness * (distance + realised[offset, k])) ** 2 * (0.5 / noise)
-        least = min(least, weights[k])
-    for k in range(choices):
-        weights[k] = math.exp(least - weights[k]) if weights[k] - least < SURE else 0.0
-        weight += weights[k]
-    state[2 + molecule] = _pick(weights, choices, weight * rng.random())
-    return distance + realised[offset, state[2 + molecule]]
+    choice = int(choices * rng.random())
+    moved = distance + realised[offset, choice] - realised[offset, state[2 + molecule]]
+    gain = ((excess + steepness * distance) ** 2 - (excess + steepness * moved) ** 2) / (2 * noise)
+    if gain > 0 or rng.random() < math.exp(gain):
+        state[2 + molecule], distance = choice, moved
+    return distance
 
 
 @kernel
