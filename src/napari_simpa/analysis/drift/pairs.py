@@ -7,6 +7,7 @@ structure. Their weights depend on the time between the blinks and are learned b
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from napari_simpa.analysis.blinks import POSITION
 from napari_simpa.analysis.drift.path import along, nearest_knot
@@ -14,6 +15,7 @@ from napari_simpa.analysis.drift.prior import Evidence
 from napari_simpa.jit import kernel
 
 _WIDTHS_PX = np.array([0.0, 0.05, 0.15, 0.45])
+_LEAST_SHARE = 0.02
 _REACH_SIGMAS = 3.5
 _MOST_PARTNERS = 48  # for each blink and width; in a crowd they stand for the rest
 
@@ -46,9 +48,12 @@ class Pairing:
     def evidence(self, path: np.ndarray, blur_px: float, targets: np.ndarray) -> Evidence:
         """Linearise the likelihood of the `targets` about a path that may be off by `blur_px`."""
         links, score, _, curvature, scatter, _ = self._pair(path, blur_px, targets)
-        # Doubtful pairs hold less than EM's weights claim, so scale by the sandwich estimate.
-        trust = np.clip(curvature / (scatter + 1e-9), 0, 1)
-        links = (links + links.T) / 2 * trust * curvature / (links.sum() + 1e-9)
+        # Doubtful pairs hold less than EM's weights claim. Scale those at each lag to the true
+        # curvature, and all by the sandwich estimate.
+        octave = linalg.toeplitz(self.octave)
+        claimed = np.bincount(octave.ravel(), links.ravel()) + 1e-9
+        trust = np.clip(curvature.sum() / (scatter + 1e-9), 0, 1)
+        links = (links + links.T) / 2 * trust * (curvature / claimed).clip(_LEAST_SHARE)[octave]
         precision = np.diag(links.sum(0)) - links
         return Evidence(precision, trust * score + precision @ path)
 
@@ -87,17 +92,18 @@ def _pair(
     reach: np.ndarray,
     weights: np.ndarray,
     unpaired: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float, float]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
     """The E step. Sums the pairs' precisions between knots, their pull on each knot, their shares
     by width and lag, and the log-density's curvature, squared slope and value."""
     links = np.zeros((len(octave), len(octave)))
     score = np.zeros((len(octave), 2))
     shares = np.zeros(weights.shape)
-    curvature = scatter = log_likelihood = 0.0
+    curvature = np.zeros(weights.shape[1])
+    scatter = log_likelihood = 0.0
     room = len(widths) * _MOST_PARTNERS
     partner, width, density = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     for j in targets:
-        found, total = 0, unpaired
+        found, total, slope_x, slope_y = 0, unpaired, 0.0, 0.0
         for w in range(len(widths)):
             for row in range(-1, 2):
                 key = keys[w, j] + row * stride
@@ -116,22 +122,23 @@ def _pair(
                     partner[found], width[found] = i, w
                     density[found] = height * np.exp(-squared / (2 * v))
                     total += density[found]
+                    slope_x += density[found] * dx / v
+                    slope_y += density[found] * dy / v
                     found += 1
         log_likelihood += np.log(total)
-        slope_x = slope_y = 0.0
+        slope_x, slope_y = slope_x / total, slope_y / total
         for k in range(found):
             i, share = partner[k], density[k] / total
             dx, dy = positions[j, 0] - positions[i, 0], positions[j, 1] - positions[i, 1]
             v = variance[i] + variance[j] + widths[width[k]]
-            precision = share / v
-            shares[width[k], octave[abs(knot[i] - knot[j])]] += share
+            precision, lag = share / v, octave[abs(knot[i] - knot[j])]
+            shares[width[k], lag] += share
             links[knot[j], knot[i]] += precision
             score[knot[i], 0] -= precision * dx / 2
             score[knot[i], 1] -= precision * dy / 2
-            slope_x += precision * dx
-            slope_y += precision * dy
-            curvature += precision * (1 - (dx * dx + dy * dy) / (2 * v))
+            spread = dx * (dx / v - slope_x) + dy * (dy / v - slope_y)
+            curvature[lag] += precision * (1 - spread / 2)
         score[knot[j], 0] += slope_x / 2
         score[knot[j], 1] += slope_y / 2
         scatter += (slope_x**2 + slope_y**2) / 2
-    return links, score, shares, curvature + scatter, scatter, log_likelihood
+    return links, score, shares, curvature, scatter, log_likelihood
