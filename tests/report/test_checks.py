@@ -7,7 +7,7 @@ import pytest
 from napari_simpa import Settings, open_movie
 from napari_simpa.analysis.drift import Drift
 from napari_simpa.io.movie import as_movie
-from napari_simpa.progress import Cancelled, carry_on
+from napari_simpa.progress import Cancelled
 from napari_simpa.report.convergence import check_convergence, judge_chains
 from napari_simpa.report.sensitivity import Variant, check_sensitivity, judge_variants
 from napari_simpa.report.trials import Trial, choose_patch
@@ -24,8 +24,9 @@ def table(moved, by_px):
 
 
 @pytest.fixture
-def movie(circles):
-    return open_movie(circles.movie_path)
+def patch(circles):
+    movie = open_movie(circles.movie_path)
+    return lambda changes: choose_patch(movie, update(circles.settings, changes))
 
 
 @pytest.mark.parametrize(
@@ -56,38 +57,38 @@ def test_each_verdict(circles, moved, apart, title, advice):
     assert [series.name for series in intensity.charts[0].series] == ["posterior", "prior"]
 
 
-def test_chains_agree_on_an_easy_movie_and_repeat(circles, movie):
-    verdict, *parameters = check_convergence(movie, circles.settings)
+def test_chains_agree_on_an_easy_movie_and_repeat(patch):
+    verdict, *parameters = check_convergence(patch({}))
     assert verdict.good
     assert float(parameters[0].text.split()[0]) == pytest.approx(8, abs=0.3)
     traces = [series.y for series in parameters[0].charts[1].series]
     assert len(np.unique(traces, axis=0)) == 4
-    again = check_convergence(movie, update(circles.settings, {"workers": 1}))
+    again = check_convergence(patch({"workers": 1}))
     assert list(map(str, again)) == list(map(str, [verdict, *parameters]))
 
 
 def test_short_chains_disagree_in_a_crowd():
     crowd = as_movie(simulate(Scene(shape=(60, 24, 24), density=6))[0])
     settings = measure(crowd, update(Settings(), {"emitter.sweeps": 10}))
-    verdict = check_convergence(crowd, settings)[0]
+    verdict = check_convergence(choose_patch(crowd, settings))[0]
     assert verdict.good is False
     assert "Raise the iterations" in verdict.text
     fast = update(settings, {"effort": "fast", "emitter.sweeps": None})
-    assert "does not sample" in check_convergence(crowd, fast)[0].text
-    tried = [finding.title for finding in check_sensitivity(crowd, settings)[1:]]
+    assert "does not sample" in check_convergence(choose_patch(crowd, fast))[0].text
+    tried = [finding.title for finding in check_sensitivity(choose_patch(crowd, settings))[1:]]
     assert tried == ["Brightness", "Density", "Blink length", "Spot width"]
 
 
 @pytest.mark.parametrize("check", [check_convergence, check_sensitivity])
-def test_an_empty_patch_gives_no_verdict(circles, movie, check):
+def test_an_empty_patch_gives_no_verdict(patch, check):
     middle = {"roi": {"x_px": 16, "y_px": 16, "width_px": 8, "height_px": 8}}
-    verdict = check(movie, update(circles.settings, middle))[0]
+    verdict = check(patch(middle))[0]
     assert (verdict.good, "only 0 localisations" in verdict.text) == (None, True)
 
 
-def test_the_data_overrule_a_vague_prior_and_not_a_dogmatic_one(circles, movie):
+def test_the_data_overrule_a_vague_prior_and_not_a_dogmatic_one(patch):
     def shift(changes):
-        intensity = check_sensitivity(movie, update(circles.settings, changes))[1]
+        intensity = check_sensitivity(patch(changes))[1]
         as_set, _, shifted = (np.average(s.x[1:], weights=s.y) for s in intensity.charts[0].series)
         return shifted - as_set
 
@@ -95,9 +96,9 @@ def test_the_data_overrule_a_vague_prior_and_not_a_dogmatic_one(circles, movie):
     assert shift({"window.intensity_sd": 1e-4}) == pytest.approx(2e-4, abs=1e-4)
 
 
-def test_the_switching_priors_are_tried_too(circles, movie):
+def test_the_switching_priors_are_tried_too(patch):
     brief = {"window.switching": True, "window.iterations": 20}
-    assert check_sensitivity(movie, update(circles.settings, brief))[-1].title == "Switching"
+    assert check_sensitivity(patch(brief))[-1].title == "Switching"
 
 
 @pytest.mark.parametrize(
@@ -120,13 +121,13 @@ def test_the_patch_is_the_crowded_part_of_the_region():
     rows = pd.DataFrame(
         {"frame": [29, 29, 29, 0, 0, 0], "x_px": [185, 186, 30, 30, 30, 30], "y_px": 60}
     )
-    patch = choose_patch(wide, settings, 28, rows, carry_on)
+    _, patch = choose_patch(wide, settings, 28, rows)
     assert (patch.frames.start, patch.frames.stop) == (14, 30)
     assert (patch.roi.x_px, patch.roi.width_px) == (190 - 48, 48)
     assert patch.roi.y_px < 60 < patch.roi.y_px + 48
 
 
-def test_cancelling_leaves_nothing_behind(circles, movie, tmp_path, monkeypatch):
+def test_cancelling_leaves_nothing_behind(patch, tmp_path, monkeypatch):
     def cancel(fraction):
         if list(scratch.iterdir()):
             raise Cancelled
@@ -135,7 +136,7 @@ def test_cancelling_leaves_nothing_behind(circles, movie, tmp_path, monkeypatch)
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     before = set(threading.enumerate())
     with pytest.raises(Cancelled):
-        check_sensitivity(movie, circles.settings, checkpoint=cancel)
+        check_sensitivity(patch({}), cancel)
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
         assert not thread.is_alive()

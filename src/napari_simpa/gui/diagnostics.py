@@ -13,8 +13,8 @@ from napari_simpa.progress import Checkpoint, part
 from napari_simpa.report.convergence import check_convergence
 from napari_simpa.report.findings import GREEN, ORANGE, PINK, Finding
 from napari_simpa.report.sensitivity import check_sensitivity
+from napari_simpa.report.trials import choose_patch
 from napari_simpa.report.truth import Comparison, compare_with_truth
-from napari_simpa.run import measure
 from napari_simpa.settings import Settings
 
 MARKS = "Hits, misses, false points"
@@ -69,8 +69,8 @@ class DiagnosticsPanel(Panel):
         frame, rows = session.frame, session.localizations
 
         def work(checkpoint: Checkpoint) -> tuple[Settings, list[Finding]]:
-            measured = measure(movie, settings, part(checkpoint, 0, 0.1))
-            return measured, check(movie, measured, frame, rows, part(checkpoint, 0.1, 1))
+            patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
+            return patch.settings, check(patch, part(checkpoint, 0.1, 1))
 
         self._clear()
         self.task.start(work, lambda result: self._checked(*result))

@@ -3,15 +3,12 @@
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from napari_simpa.analysis.diagnostics import Mixing, agreement, mixing
-from napari_simpa.io.movie import Movie
 from napari_simpa.priors.curve import PriorCurve
-from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.report.findings import Chart, Finding, Series, rounded
-from napari_simpa.report.trials import Trial, choose_patch, describe, run_trials, too_few
-from napari_simpa.settings import Settings
+from napari_simpa.report.trials import Patch, Trial, describe, run_trials, too_few
 from napari_simpa.settings.file import update
 
 CHAINS = 4
@@ -20,17 +17,11 @@ FAIR_AGREEMENT = 0.85
 _MOST_TRACE_POINTS = 300
 
 
-def check_convergence(
-    movie: Movie,
-    settings: Settings,
-    frame: int | None = None,
-    rows: pd.DataFrame | None = None,
-    checkpoint: Checkpoint = carry_on,
-) -> list[Finding]:
-    """The verdict, then each parameter. `frame` and `rows` are those of `choose_patch`."""
-    patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
-    seeds = [update(patch, {"seed": patch.seed + chain}) for chain in range(CHAINS)]
-    return judge_chains(run_trials(movie, seeds, part(checkpoint, 0.1, 1)))
+def check_convergence(patch: Patch, checkpoint: Checkpoint = carry_on) -> list[Finding]:
+    """The verdict, then each parameter."""
+    movie, settings = patch
+    seeds = [update(settings, {"seed": settings.seed + chain}) for chain in range(CHAINS)]
+    return judge_chains(run_trials(movie, seeds, checkpoint))
 
 
 def judge_chains(chains: list[Trial]) -> list[Finding]:
@@ -45,7 +36,7 @@ def judge_chains(chains: list[Trial]) -> list[Finding]:
 
 def _verdict(chains: list[Trial], parameters: list[Finding]) -> Finding:
     settings, rows = chains[0].settings, [chain.rows for chain in chains]
-    count, where = round(np.mean([len(each) for each in rows])), describe(chains[0].patch)
+    count, where = round(np.mean([len(each) for each in rows])), describe(chains[0].box)
     if not chains[0].traces:
         text = "Effort fast does not sample, so it has no chains. Choose standard to check them."
         return Finding("No verdict", text)

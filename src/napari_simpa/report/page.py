@@ -28,7 +28,7 @@ from napari_simpa.report.methods import methods
 from napari_simpa.report.picture import reconstruct, save_picture
 from napari_simpa.report.quality import assess
 from napari_simpa.report.sensitivity import check_sensitivity
-from napari_simpa.report.trials import describe
+from napari_simpa.report.trials import choose_patch, describe
 from napari_simpa.report.truth import compare_with_truth
 from napari_simpa.run import Results, Run
 from napari_simpa.settings.file import dump
@@ -115,13 +115,12 @@ def _sampled(
         return {"Diagnostics": [Finding("No verdict", str(error))]}
     rows = run.uncorrected
     frame = int(rows["frame"].iloc[len(rows) // 2]) if len(rows) else None
-    checks = {"Diagnostics": check_convergence}
-    if sensitivity:
-        checks["Sensitivity to the priors"] = check_sensitivity
-    share = 1 / len(checks)
+    patch, share = choose_patch(movie, run.settings, frame, rows), 0.3 if sensitivity else 1
     return {
-        title: check(movie, run.settings, frame, rows, part(checkpoint, n * share, (n + 1) * share))
-        for n, (title, check) in enumerate(checks.items())
+        "Diagnostics": check_convergence(patch, part(checkpoint, 0, share)),
+        "Sensitivity to the priors": (
+            check_sensitivity(patch, part(checkpoint, share, 1)) if sensitivity else []
+        ),
     }
 
 

@@ -6,15 +6,13 @@ The design is that of Kiagias (2019), section 5.4.2. A second seed shows what ch
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from napari_simpa.analysis.diagnostics import agreement
-from napari_simpa.io.movie import Movie
 from napari_simpa.priors import emitter, window
-from napari_simpa.progress import Checkpoint, carry_on, part
+from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.report.convergence import FAIR_AGREEMENT, posterior_series
 from napari_simpa.report.findings import Chart, Finding
-from napari_simpa.report.trials import Trial, choose_patch, describe, run_trials, too_few
+from napari_simpa.report.trials import Patch, Trial, describe, run_trials, too_few
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
 
@@ -30,29 +28,25 @@ class Variant(NamedTuple):
     changes: dict[str, Any]
 
 
-def check_sensitivity(
-    movie: Movie,
-    settings: Settings,
-    frame: int | None = None,
-    rows: pd.DataFrame | None = None,
-    checkpoint: Checkpoint = carry_on,
-) -> list[Finding]:
-    """The verdict, then each prior. `frame` and `rows` are those of `choose_patch`."""
-    patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
-    variants = (_window_variants if patch.model == "window" else _emitter_variants)(patch)
-    reseeded = update(patch, {"seed": patch.seed + 1})
+def check_sensitivity(patch: Patch, checkpoint: Checkpoint = carry_on) -> list[Finding]:
+    """The verdict, then each prior."""
+    movie, settings = patch
+    variants = (_window_variants if settings.model == "window" else _emitter_variants)(settings)
+    reseeded = update(settings, {"seed": settings.seed + 1})
     plans = [
-        update(reseeded, {f"{patch.model}.{key}": value for key, value in variant.changes.items()})
+        update(
+            reseeded, {f"{settings.model}.{key}": value for key, value in variant.changes.items()}
+        )
         for variant in variants
     ]
-    base, again, *trials = run_trials(movie, [patch, reseeded, *plans], part(checkpoint, 0.1, 1))
+    base, again, *trials = run_trials(movie, [settings, reseeded, *plans], checkpoint)
     return judge_variants(base, again, list(zip(variants, trials, strict=True)))
 
 
 def judge_variants(base: Trial, again: Trial, tried: list[tuple[Variant, Trial]]) -> list[Finding]:
     if complaint := too_few(base):
         return [complaint]
-    count, where = len(base.rows), describe(base.patch)
+    count, where = len(base.rows), describe(base.box)
     by_chance = agreement(base.rows, again.rows)
     findings = [
         _prior(base, [pair for pair in tried if pair[0].prior == prior], by_chance)
@@ -107,6 +101,7 @@ def _emitter_variants(settings: Settings) -> list[Variant]:
 
 def _window_variants(settings: Settings) -> list[Variant]:
     typed, now = settings.window, window.in_force(settings)
+    weights = dict(typed) | dict(now)
     # Otherwise the baseline would follow the intensity, and undo part of its shift.
     shifted = {
         "intensity": now.intensity + 2 * now.intensity_sd,
@@ -115,10 +110,10 @@ def _window_variants(settings: Settings) -> list[Variant]:
     }
 
     def flatter(*keys: str) -> dict[str, float]:
-        return {key: getattr(typed, key) / 3 for key in keys}
+        return {key: weights[key] / 3 for key in keys}
 
     def swapped(first: str, second: str) -> dict[str, float]:
-        return {first: getattr(typed, second), second: getattr(typed, first)}
+        return {first: weights[second], second: weights[first]}
 
     variants = [
         Variant("Intensity", "wider", "intensity", {"intensity_sd": 3 * now.intensity_sd}),

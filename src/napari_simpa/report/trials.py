@@ -15,7 +15,7 @@ from napari_simpa.blocks import Box
 from napari_simpa.io.movie import Movie
 from napari_simpa.priors import emitter, window
 from napari_simpa.priors.curve import PriorCurve
-from napari_simpa.progress import Checkpoint
+from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.report.findings import Finding
 from napari_simpa.run import measure, run
 from napari_simpa.run.plan import job_box
@@ -27,11 +27,18 @@ _FRAMES = 16
 _FEWEST_ROWS = 20
 
 
+class Patch(NamedTuple):
+    """A movie, and measured settings whose frames and region are a small part of it."""
+
+    movie: Movie
+    settings: Settings
+
+
 class Trial(NamedTuple):
     """`rows` passed the thresholds. `traces` are those of the patch's middle frame."""
 
     settings: Settings
-    patch: Box
+    box: Box
     rows: pd.DataFrame
     traces: dict[str, np.ndarray]
 
@@ -44,11 +51,11 @@ class Trial(NamedTuple):
 def choose_patch(
     movie: Movie,
     settings: Settings,
-    frame: int | None,
-    rows: pd.DataFrame | None,
-    checkpoint: Checkpoint,
-) -> Settings:
-    """Measured settings for a few frames around `frame`, where `rows` are most crowded.
+    frame: int | None = None,
+    rows: pd.DataFrame | None = None,
+    checkpoint: Checkpoint = carry_on,
+) -> Patch:
+    """A few frames around `frame`, where `rows` are most crowded.
 
     The patch lies within the settings' frames and region, by default in their middle.
     """
@@ -68,7 +75,7 @@ def choose_patch(
         "roi": {"x_px": x.start, "y_px": y.start, "width_px": len(x), "height_px": len(y)},
         "scheduler": None,
     }
-    return measure(movie, update(settings, changes), checkpoint)
+    return Patch(movie, measure(movie, update(settings, changes), checkpoint))
 
 
 def describe(box: Box) -> str:
@@ -82,7 +89,7 @@ def describe(box: Box) -> str:
 def too_few(trial: Trial) -> Finding | None:
     if len(trial.rows) >= _FEWEST_ROWS:
         return None
-    found = f"There are only {len(trial.rows)} localisations in {describe(trial.patch)}."
+    found = f"There are only {len(trial.rows)} localisations in {describe(trial.box)}."
     return Finding("No verdict", f"{found} Choose a busier frame or region.")
 
 
