@@ -98,6 +98,7 @@ def test_a_batch_goes_past_a_bad_movie_and_skips_finished_ones(simpa, movie_path
         path.parent.mkdir(exist_ok=True)
         shutil.copy(movie_path, path)
     movies[1].write_text("no movie")
+    tifffile.imwrite(movies[3], tifffile.imread(movie_path)[::-1])
     first = simpa("localize", *movies, "-o", tmp_path / "runs", *QUICK)
     assert first.exit_code == 1
     assert "1 of 4 movies failed" in first.stderr
@@ -107,11 +108,18 @@ def test_a_batch_goes_past_a_bad_movie_and_skips_finished_ones(simpa, movie_path
         "b/cell.tiff": movies[3],
     }.items():
         assert open_run(tmp_path / "runs" / name).movie_path.samefile(path)
-    shutil.copy(movie_path, movies[1])
+    tifffile.imwrite(movies[1], tifffile.imread(movie_path)[:50])
     second = simpa("localize", *movies, "-o", tmp_path / "runs", *QUICK)
     assert second.exit_code == 0
     assert second.stdout.count("already analysed") == 3
     assert open_run(tmp_path / "runs" / "a" / "bad").complete
+
+
+def test_a_batch_runs_a_movie_once_however_many_files_open_it(simpa, movie_path, tmp_path):
+    movies = [shutil.copy(movie_path, tmp_path / name) for name in ("one.tif", "two.tif")]
+    done = simpa("localize", *movies, "-o", tmp_path / "runs", *QUICK)
+    assert "two.tif: the same movie as one.tif" in done.stdout
+    assert [path.name for path in (tmp_path / "runs").iterdir()] == ["one"]
 
 
 def imported_by(*words):

@@ -99,6 +99,12 @@ def test_a_damaged_block_is_named_and_can_be_computed_again(result, damage):
     assert_frame_equal(localize(result.movie_path, folder=result.path).candidates, expected)
 
 
+def test_a_folder_that_has_gone_is_not_an_empty_run(result):
+    shutil.rmtree(result.path)
+    with pytest.raises(SimpaError, match="does not exist"):
+        _ = result.localizations
+
+
 def test_a_later_format_is_refused(result):
     record = result.path / "run.json"
     record.write_text(record.read_text().replace('"format": 1', '"format": 2'))

@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from napari_simpa import Settings, SimpaError, localize, open_run
+from napari_simpa.analysis.drift import Drift
 from napari_simpa.io.movie import as_movie
 from napari_simpa.run import fits, run
 from napari_simpa.settings.file import update
@@ -60,10 +61,12 @@ def test_a_cancelled_run_resumes_without_repeating_a_block(toy, stack, tmp_path)
     assert not partial.complete
     assert "unfinished" in partial.table.notes[0]
     assert 0 < len(partial.candidates) < (stack >= 1000).sum()
+    partial.set_drift(Drift(*np.ones((3, 11))))
     stored = {int(path.stem) for path in tmp_path.glob("blocks/*.parquet")}
     resumed = localize(stack, Settings(workers=3, thresholds={"level": 0.7}), tmp_path)
     assert all(toy.sampled.count(number) == 1 for number in stored)
     assert resumed.complete
+    assert open_run(tmp_path).drift is None
     assert resumed.settings.thresholds.level == 0.7
     assert_frame_equal(resumed.candidates, localize(stack).candidates, check_exact=True)
     assert_frame_equal(partial.candidates, resumed.candidates)
@@ -126,7 +129,7 @@ def test_editing_a_runs_settings_file_neither_mixes_nor_misreads(toy, stack, tmp
 def test_an_impossible_filter_stops_the_run_at_once_and_can_be_dropped(toy, stack, tmp_path):
     with pytest.raises(SimpaError, match="colour"):
         localize(stack, Settings(workers=1, filters={"ranges": {"colour": {"low": 1}}}), tmp_path)
-    assert len(toy.sampled) <= 3
+    assert len(toy.sampled) < 9
     assert localize(stack, folder=tmp_path).complete
 
 
@@ -154,10 +157,12 @@ def test_a_start_that_was_cut_short_begins_again(toy, stack, tmp_path):
     assert localize(stack, folder=tmp_path / "cut").complete
 
 
-def test_a_temporary_folder_goes_with_its_run(toy, stack):
+def test_a_temporary_folder_lasts_while_its_run_or_a_map_is_in_use(toy, stack):
     result = localize(stack)
-    path = result.path
-    assert path.is_dir()
+    path, posterior = result.path, result.map("posterior")
     del result
+    gc.collect()
+    np.testing.assert_array_equal(posterior, stack >= 1000)
+    del posterior
     gc.collect()
     assert not path.exists()

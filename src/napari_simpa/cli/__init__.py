@@ -21,6 +21,7 @@ COMMANDS = [
     "calibrate",
     "maps",
     "localize",
+    "adjust",
     "drift",
     "count",
     "export",

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from napari_simpa.cli import options
+from napari_simpa.cli.console import note
 from napari_simpa.cli.gui import has_display
 from napari_simpa.cli.localize import analyse
 
@@ -17,7 +18,7 @@ def demo(
     ] = False,
     assignments: options.Assignments = None,
 ) -> None:
-    """Simulate a movie and analyse it, in a new folder named simpa-demo."""
+    """Analyse a simulated movie, in a new folder named simpa-demo. --set implies --headless."""
     from napari_simpa.io.images import write_image
     from napari_simpa.io.tables import write_table
     from napari_simpa.report.picture import reconstruct, save_picture
@@ -27,11 +28,14 @@ def demo(
     folder, scene = _new_folder(), Scene()
     write_image(simulate(scene)[0], folder / "movie.tif", scene.pixel_size_nm)
     echo("The first analysis after an install also compiles the samplers, so it takes longer.")
-    if has_display() and not headless:
-        from napari_simpa.gui.app import launch
-
-        launch(folder / "movie.tif", start=True)
-        return
+    if has_display() and not (headless or assignments):
+        try:
+            from napari_simpa.gui.app import launch
+        except ImportError as error:
+            note(f"There is no window, which the extra 'all' installs: {error}")
+        else:
+            launch(folder / "movie.tif", start=True)
+            return
     run = analyse(folder / "movie.tif", settings, folder / "run")
     write_table(run.table, table := folder / "localizations.csv")
     save_picture(reconstruct(run), picture := folder / "reconstruction.png")

@@ -37,9 +37,7 @@ def localize(
     effort: Annotated[
         Literal["fast", "standard", "thorough"] | None, Option(help="By default, standard.")
     ] = None,
-    thresholds: Annotated[
-        str | None, Option(metavar="SCHEME", help="adaptive, conventional, or a level from 0 to 1.")
-    ] = None,
+    thresholds: options.Thresholds = None,
     pixel_size: options.PixelSize = None,
     frames: Annotated[
         str | None, Option(metavar="A:B", help="From frame A to before B, counting from 0.")
@@ -73,7 +71,7 @@ def localize(
         seed=seed,
         workers=workers,
         scheduler=scheduler,
-        **_thresholds(thresholds),
+        **options.threshold_flags(thresholds),
     )
     if len(movies) == 1:
         analyse(movies[0], settings, output)
@@ -108,11 +106,18 @@ def analyse(path: Path, settings: "Settings", folder: Path, prefix: str = "") ->
 
 
 def _batch(movies: list[Path], settings: "Settings", output: Path) -> None:
-    failed = []
+    from napari_simpa.io import open_movie
+
+    failed, seen = [], dict[tuple[Path, str], Path]()
     for index, (path, name) in enumerate(_folder_names(movies).items(), 1):
         prefix = f"[{index}/{len(movies)}] "
         try:
-            analyse(path, settings, output / name, prefix)
+            # Each part of a split acquisition opens the whole of it.
+            fingerprint = open_movie(path, settings.channel, settings.position).fingerprint
+            if (first := seen.setdefault((path.parent, fingerprint), path)) != path:
+                echo(f"{prefix}{path}: the same movie as {first.name}")
+            else:
+                analyse(path, settings, output / name, prefix)
         except AlreadyFinished:
             echo(f"{prefix}{path}: already analysed into {output / name}")
         except Exception as error:  # Whatever one movie does, the night's other movies are run.
@@ -148,10 +153,3 @@ def _region(text: str) -> dict[str, str]:
     if len(numbers := text.split(",")) != 4:
         raise SimpaError(f"--roi takes X,Y,WIDTH,HEIGHT, such as 10,20,64,64, not {text!r}.")
     return dict(zip(("x_px", "y_px", "width_px", "height_px"), numbers, strict=True))
-
-
-def _thresholds(text: str | None) -> dict[str, Any]:
-    try:
-        return {"thresholds.scheme": "fixed", "thresholds.level": float(text or "")}
-    except ValueError:
-        return {"thresholds.scheme": text}

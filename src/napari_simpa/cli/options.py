@@ -27,7 +27,18 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Any setting, such as window.d=0.3. Repeatable."),
 ]
+Thresholds = Annotated[
+    str | None, Option(metavar="SCHEME", help="adaptive, conventional, or a level from 0 to 1.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def threshold_flags(text: str | None) -> dict[str, Any]:
+    """The settings that `--thresholds` stands for."""
+    try:
+        return {"thresholds.scheme": "fixed", "thresholds.level": float(text or "")}
+    except ValueError:
+        return {"thresholds.scheme": text}
 
 
 def gather_settings(file: Path | None, assignments: list[str] | None, **flags: Any) -> "Settings":

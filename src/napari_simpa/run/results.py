@@ -114,14 +114,14 @@ class Run(Results):
 
     def __init__(self, path: str | Path) -> None:
         super().__init__()
-        self._store = Store(Path(path))
-        self.path = self._store.folder
-        self.record = self._store.read_record()
-        self.settings = self._store.read_settings()
+        self.store = Store(Path(path))
+        self.path = self.store.folder
+        self.record = self.store.read_record()
+        self.settings = self.store.read_settings()
         self.shape = self.record.shape
         job = Box(*(range(*span) for span in self.record.job))
         self.plan = Plan(self.shape, job, self.record.tiling)
-        self._maps = Maps(self._store, self.plan)
+        self._maps = Maps(self.store, self.plan)
         self._drift_path = self.path / "drift.parquet"
         stored = self._stored_drift()
         self.drift = None if stored is None else Drift.from_table(stored)
@@ -146,15 +146,17 @@ class Run(Results):
 
     @property
     def complete(self) -> bool:
-        return len(self._store.finished_blocks()) == len(self.plan)
+        return len(self.store.finished_blocks()) == len(self.plan)
 
     @property
     def candidates(self) -> pd.DataFrame:
         loaded = self._loaded
         if len(loaded[0]) < len(self.plan):
-            numbers = self._store.finished_blocks()
-            if numbers != loaded[0]:
-                loaded = self._loaded = (numbers, self._store.read_candidates(numbers))
+            numbers = self.store.finished_blocks()
+            if not numbers:
+                self.store.read_record()  # A folder that has gone is not an empty run.
+            elif numbers != loaded[0]:
+                loaded = self._loaded = (numbers, self.store.read_candidates(numbers))
         return loaded[1]
 
     @property
@@ -165,9 +167,10 @@ class Run(Results):
 
     @property
     def table(self) -> Table:
-        done, total = len(self._store.finished_blocks()), len(self.plan)
-        notes = [f"The run is unfinished: {done:,} of its {total:,} blocks are done."]
-        return replace(super().table, notes=tuple(notes) if done < total else ())
+        table = super().table
+        done, total = len(self._loaded[0]), len(self.plan)
+        note = f"The run is unfinished: {done:,} of its {total:,} blocks are done."
+        return replace(table, notes=(note,)) if done < total else table
 
     @property
     def map_names(self) -> tuple[str, ...]:
@@ -175,7 +178,7 @@ class Run(Results):
 
     def count_candidates(self) -> int:
         """How many are stored, found without loading them."""
-        return sum(map(self._store.count_rows, self._store.finished_blocks()))
+        return sum(map(self.store.count_rows, self.store.finished_blocks()))
 
     def map(self, name: str) -> Map:
         return self._maps.open(name)
@@ -183,17 +186,17 @@ class Run(Results):
     def traces(self, frame: int) -> dict[str, np.ndarray]:
         """Each parameter's value by iteration, in the middle tile of those finished for a frame."""
         blocks = [block for block in self.plan.reading(frame) if frame in block.owned.frames]
-        if not (blocks := [block for block in blocks if self._store.has_block(block.number)]):
+        if not (blocks := [block for block in blocks if self.store.has_block(block.number)]):
             return {}
         block = blocks[len(blocks) // 2]
         index = block.owned.frames.index(frame)
-        stored = self._store.read_arrays(block.number, "traces/")
+        stored = self.store.read_arrays(block.number, "traces/")
         return {name: chains[min(index, len(chains) - 1)] for name, chains in stored.items()}
 
     def _change(self, **choices: Any) -> None:
         super()._change(**choices)
         try:
-            self._store.revise_settings(self.settings.model_dump(include=set(choices)))
+            self.store.revise_settings(self.settings.model_dump(include=set(choices)))
         except OSError as error:
             message = f"The change applies now, but is not saved in {self.path}: {error.strerror}."
             warnings.warn(message, stacklevel=3)

@@ -36,14 +36,7 @@ def admit(store: Store, movie: Movie, settings: Settings) -> Settings:
     if not store.has_record():
         raise SimpaError(f"{store.folder} already exists and is not a run; choose another folder.")
     stored = Run(store.folder)
-    changes = differences(settings, stored.settings)
-    changed = [key for key in changes if key.partition(".")[0] not in _FREE]
-    new, old = settings.measured, stored.settings.measured
-    changed += [
-        f"measured.{name}"
-        for name, source in new.inputs.items()
-        if old.inputs.get(name) == source and getattr(new, name, None) != getattr(old, name, None)
-    ]
+    changed = sampling_changes(settings, stored.settings)
     if stored.record.fingerprint != movie.fingerprint:
         obstacle = "a run of another movie"
     elif changed:
@@ -53,10 +46,24 @@ def admit(store: Store, movie: Movie, settings: Settings) -> Settings:
     elif stored.record.settings_digest != _digest(stored.settings):
         obstacle = "a run whose settings.toml was edited after it began"
     elif stored.complete:
-        raise AlreadyFinished(f"{store.folder} already holds this run, finished.")
+        raise AlreadyFinished(
+            f"{store.folder} already holds this run, finished; `simpa adjust` changes its "
+            "thresholds, and another folder takes a new run."
+        )
     else:
-        return settings.model_copy(update={"measured": old})
+        return settings.model_copy(update={"measured": stored.settings.measured})
     raise SimpaError(f"{store.folder} already holds {obstacle}; choose another folder.")
+
+
+def sampling_changes(settings: Settings, stored: Settings) -> list[str]:
+    """The keys at which `settings` would give other candidates than the stored ones."""
+    new, old = settings.measured, stored.measured
+    changed = [key for key in differences(settings, stored) if key.partition(".")[0] not in _FREE]
+    return changed + [
+        f"measured.{name}"
+        for name, source in new.inputs.items()
+        if old.inputs.get(name) == source and getattr(new, name, None) != getattr(old, name, None)
+    ]
 
 
 def begin(store: Store, movie: Movie, settings: Settings, model: Model) -> Run:
@@ -69,7 +76,9 @@ def begin(store: Store, movie: Movie, settings: Settings, model: Model) -> Run:
             f"{store.folder} already holds a run with another calibration; choose another folder."
         )
     store.write_settings(settings)
-    return Run(store.folder)
+    result = Run(store.folder)
+    result.set_drift(None)  # One that was estimated from a part would not hold for the whole.
+    return result
 
 
 def _digest(settings: Settings) -> str:

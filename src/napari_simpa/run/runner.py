@@ -14,7 +14,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from napari_simpa.analysis.filters import apply_filters
-from napari_simpa.blocks import Model
+from napari_simpa.blocks import BlockResult, Model
+from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.io.store import Store
 from napari_simpa.progress import Checkpoint
@@ -45,7 +46,7 @@ def localize(
     settings: Settings | None = None,
     folder: str | Path | None = None,
 ) -> Run:
-    """Analyse a movie into `folder`, or into a temporary one that lasts as long as the `Run`."""
+    """Analyse a movie into `folder`, or into a temporary one that lasts while it is in use."""
     path = folder or tempfile.mkdtemp(prefix="simpa-")
     try:
         for progress in run(movie, settings or Settings(), path):
@@ -56,7 +57,7 @@ def localize(
         raise
     assert result is not None
     if not folder:
-        weakref.finalize(result, shutil.rmtree, path, ignore_errors=True)
+        weakref.finalize(result.store, shutil.rmtree, path, ignore_errors=True)
     return result
 
 
@@ -103,7 +104,7 @@ def _sample(job: Job, workers: Workers, store: Store, result: Run) -> Iterator[P
         for finished, under_way in ticks:
             rows = []
             for block, answer in finished:
-                store.write_block(block.number, answer)
+                _keep(store, block.number, answer)
                 # A filter on a column that the model lacks is refused now, not hours later.
                 apply_filters(answer.candidates.head(1), result.settings.filters)
                 rows.append(select(answer.candidates, result.settings.thresholds))
@@ -115,3 +116,13 @@ def _sample(job: Job, workers: Workers, store: Store, result: Run) -> Iterator[P
             new_rows = pd.concat(rows, ignore_index=True) if rows else None
             stage = "Sampling" if workers.slots() else "Waiting for the cluster's workers"
             yield Progress(stage, (done + under_way) / total, left, result, new_rows)
+
+
+def _keep(store: Store, number: int, answer: BlockResult) -> None:
+    try:
+        store.write_block(number, answer)
+    except OSError as error:
+        raise SimpaError(
+            f"{store.folder} cannot be written ({error.strerror}); the finished blocks are kept, "
+            "and the run can be resumed."
+        ) from error

@@ -79,12 +79,17 @@ class Workers(Protocol):
 class Threads:
     def __init__(self, count: int | None) -> None:
         self._count = count or _usable_cores()
+        self._cores = threading.Semaphore(self._count)
 
     def slots(self) -> int:
-        return self._count
+        """A spare block reads its pixels and waits, so that no core waits for the disk."""
+        return self._count + 1
 
     def sample(self, job: Job, block: Block, checkpoint: Checkpoint) -> BlockResult:
-        return sample_block(job.model, job.movie[block.read.slices], block, job.seed, checkpoint)
+        pixels = job.movie[block.read.slices]
+        with self._cores:
+            checkpoint(0)
+            return sample_block(job.model, pixels, block, job.seed, checkpoint)
 
     def close(self) -> None:
         pass
