@@ -35,3 +35,20 @@ def movie_path(tmp_path_factory):
     path = tmp_path_factory.mktemp("movie") / "movie.tif"
     tifffile.imwrite(path, simulate(Scene(shape=(120, 40, 48)))[0])
     return path
+
+
+@pytest.fixture
+def drifting_table(tmp_path):
+    """A CSV of molecules on a stage that drifts, and their true number."""
+    import numpy as np
+
+    from napari_simpa.io.table import Table
+    from napari_simpa.io.tables import write_table
+    from napari_simpa.simulate.blinking import Scene, simulate
+
+    scene = Scene(shape=(800, 24, 24), layout="uniform", density=0.6, blinks=4, drift_nm=150)
+    truth = simulate(scene)[1]
+    rows = truth[["frame", "x_px", "y_px", "photons"]].assign(uncertainty_px=0.03)
+    rows[["x_px", "y_px"]] += np.random.default_rng(0).normal(0, 0.03, (len(rows), 2))
+    write_table(Table(rows, scene.shape, 100), tmp_path / "table.csv")
+    return tmp_path / "table.csv", truth["molecule"].nunique()
