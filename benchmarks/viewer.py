@@ -38,13 +38,15 @@ def timed(label: str, action: Callable[[], object], done: Callable[[], object]) 
         if done():
             loop.quit()
 
+    processor = time.process_time()
     action()
     timer.timeout.connect(tick)
     timer.start(5)
     loop.exec()
     timer.stop()
     stall, busy = np.diff(ticks, axis=0).max(0)
-    print(f"| {label} | {ticks[-1][0] - ticks[0][0]:.2f} | {stall:.2f} | {busy:.2f} |", flush=True)
+    figures = ticks[-1][0] - ticks[0][0], time.process_time() - processor, stall, busy
+    print(f"| {label} |", *(f"{figure:.2f} |" for figure in figures), flush=True)
 
 
 def made_up(rows_per_frame: int) -> Callable[..., BlockResult]:
@@ -80,7 +82,7 @@ def main(n_rows: int, folder: Path) -> None:
     def has_rows() -> bool:
         return picture.layer is not None and len(session.localizations) > 0
 
-    print("| step | seconds | longest stall | busy |\n| --- | --- | --- | --- |")
+    print("| step | seconds | processor seconds | longest stall | busy |\n" + "| --- " * 5 + "|")
     timed("compile, if needed", lambda: None, lambda: not compiling.under_way("emitter"))
     viewer.add_image(simulate(Scene(shape=(2000, 64, 64)))[0])
     timed("measure 2,000 frames of 64x64", priors.elicit.click, idle)

@@ -3,6 +3,7 @@ import threading
 import pytest
 import tifffile
 from napari.settings import get_settings
+from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication
@@ -62,7 +63,19 @@ def workbench(viewer):
 
 @pytest.fixture
 def wait(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+    """`wait(condition)` lets the window work until it holds, or a task crashes."""
+    notification_manager.records.clear()
+
+    def crashes():
+        return [
+            each.exception for each in notification_manager.records if hasattr(each, "exception")
+        ]
+
+    def until(condition):
+        qtbot.waitUntil(lambda: bool(condition() or crashes()), timeout=PATIENCE_MS)
+        assert not crashes()
+
+    return until
 
 
 @pytest.fixture

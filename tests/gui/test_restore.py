@@ -39,9 +39,10 @@ def test_a_lost_movie_can_be_dropped_afterwards(
     assert session.run is None and "Reconstruction" not in viewer.layers
 
 
-def test_a_table_lies_over_its_movie(run, workbench, viewer, session, tiff, drop, wait):
+def test_a_table_lies_over_its_movie(run, workbench, viewer, session, tiff, blinks, drop, wait):
+    run.set_pixel_size(160)
     write_table(run.table, table := tiff.with_suffix(".csv"))
-    drop(tiff)
+    viewer.add_image(blinks[0], scale=(1, 160, 160), units=("pixel", "nm", "nm"))
     drop(table)
     wait(lambda: "Localisations" in viewer.layers)
     viewer.dims.set_point(0, 5)

@@ -208,7 +208,8 @@ def test_every_step_fits_a_small_screen_and_explains_itself(
         controls = [
             c for kind in (QAbstractButton, QComboBox, QLineEdit) for c in panel.findChildren(kind)
         ]
-        mute = [c for c in controls if c.isVisible() and not c.toolTip()]
+        shown = [c for c in controls if c.isVisible()]
+        mute = [c for c in shown if not (c.toolTip() or c.parent().toolTip())]
         assert not mute, (name, [getattr(c, "text", str)() for c in mute])
     hint = workbench.minimumSizeHint()
     assert hint.width() <= 400 and hint.height() <= 600

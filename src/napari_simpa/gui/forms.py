@@ -9,8 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
-from qtpy.QtCore import Signal
-from qtpy.QtGui import QIcon
+from qtpy.QtCore import QSize, Signal
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -39,10 +38,11 @@ def spelled(option: Any) -> str:
 def fold(title: str, *widgets: QWidget) -> QCollapsible:
     """Widgets folded away under a title."""
     # superqt paints its arrows in a colour that ignores napari's theme.
-    folded = QCollapsible(f"▸ {title}", collapsedIcon=QIcon(), expandedIcon=QIcon())
+    folded = QCollapsible(f"▸ {title}", collapsedIcon=" ", expandedIcon=" ")
     folded.setDuration(0)
     button = folded.toggleButton()
     folded.toggled.connect(lambda shown: button.setText(f"{'▾' if shown else '▸'} {title}"))
+    button.setIconSize(QSize(0, 0))
     button.setToolTip("Click to show or hide.")
     button.setStyleSheet("QPushButton { text-align: left; background: none; font-weight: bold }")
     folded.layout().setContentsMargins(0, 0, 0, 0)

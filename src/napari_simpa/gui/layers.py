@@ -66,7 +66,9 @@ class Layers:
         layer = Layer.create(data, {"name": name, "metadata": {_OURS: tag}, **style}, kind)
         self._place(layer)
         selected = list(self._viewer.layers.selection)
-        self._viewer.layers.insert(self._index_for(layer), layer)
+        index = self._index_for(layer)
+        self._viewer.layers.append(layer)  # napari's layer list warns of an insertion further down
+        self._viewer.layers.move(len(self._viewer.layers) - 1, index)
         if selected:
             self._viewer.layers.selection = selected
         return layer
@@ -93,6 +95,12 @@ class Layers:
         return (np.asarray(world)[..., -2:] - self._grid["translate"][-2:]) / self._grid["scale"][
             -2:
         ]
+
+    def zoom_to(self, rows: range, columns: range) -> None:
+        scale, camera = np.array(self._grid["scale"][-2:]), self._viewer.scene.camera
+        middle = [(axis[0] + axis[-1]) / 2 for axis in (rows, columns)]
+        camera.center = self._grid["translate"][-2:] + scale * middle
+        camera.zoom = 0.95 * min(self._viewer.canvas.size / (scale * (len(rows), len(columns))))
 
     def to_frame(self, time: float) -> int:
         return max(0, round((time - self._grid["translate"][0]) / self._grid["scale"][0]))

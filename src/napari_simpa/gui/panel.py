@@ -1,9 +1,10 @@
 """What every panel is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import napari
+import numpy as np
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QShowEvent
@@ -23,6 +24,7 @@ from napari_simpa.gui.session import Session
 from napari_simpa.gui.tasks import Task
 
 Widget = TypeVar("Widget", bound=QWidget)
+_CLICK_SLACK = 4  # screen pixels that the mouse may move
 
 
 class Note(QLabel):
@@ -128,11 +130,26 @@ class Panel(QWidget):
 
     def dismiss(self) -> None:
         """Undo what must not outlast the panel, whose dock is being closed."""
+        if self._on_press in self.viewer.mouse_drag_callbacks:
+            self.viewer.mouse_drag_callbacks.remove(self._on_press)
+
+    def follow_clicks(self, action: Callable[[float, float], Any]) -> None:
+        """Call `action(y_px, x_px)` after each click on the canvas that is not a drag."""
+        self._on_clicked = action
+        self.viewer.mouse_drag_callbacks.append(self._on_press)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         super().showEvent(event)
         if self._stale:
             self._outdate()
+
+    def _on_press(self, _viewer: Any, event: Any) -> Iterator[None]:
+        pressed = np.array(event.pos)
+        yield
+        while event.type == "mouse_move":
+            yield
+        if np.abs(event.pos - pressed).max() < _CLICK_SLACK:
+            self._on_clicked(*self.session.layers.to_pixels(event.position))
 
     def _outdate(self, *_: Any) -> None:
         self._stale = not self.isVisible()

@@ -7,9 +7,9 @@ import pyqtgraph as pg
 from napari.utils.theme import get_theme
 
 from napari_simpa.gui.session import Session
+from napari_simpa.report.findings import BLUE, GREEN, GREY, ORANGE, PINK
 
-# From Okabe and Ito's palette: distinct to colour-blind readers, on dark and on light.
-BLUE, ORANGE, GREEN, PINK, GREY = "#3d9fdb", "#e69f00", "#009e73", "#cc79a7", "#8a8f98"
+__all__ = ["BLUE", "GREEN", "GREY", "ORANGE", "PINK", "Plot"]
 
 
 class Plot(pg.PlotWidget):

@@ -1,6 +1,5 @@
 """Live tuning: the frame in view, analysed again after every change."""
 
-from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -20,7 +19,7 @@ from napari_simpa.settings import Frames, Region, Settings
 FITTED, RESIDUAL, POINTS, CLOUD = "Fitted image", "Residual", "Preview", "Posterior samples"
 _SIDE_PX = 64  # of the part that is previewed when a larger frame has no region
 _SPOT_RADIUS_PX = 1.5
-_GAP_PX = 2
+_GAP_PX = 1
 _HINT = "Left to right: the data, the fit and what the fit leaves. Click a spot for its posterior."
 
 
@@ -33,15 +32,19 @@ class PreviewPanel(Panel):
         self.posterior = self.add(Note())
         self.inspection: Any = None
         self._wanted: Any = None
+        self._patch: Region | None = None
         self._covered: list[Any] = []
         self.task.busy_changed.connect(self._advance)
         self.session.settings_changed.connect(self._advance)
         self.session.frame_changed.connect(self._advance)
-        self.session.movie_changed.connect(self.dismiss)
-        self.session.running_changed.connect(self.dismiss)
+        self.session.movie_changed.connect(self._stop)
+        self.session.running_changed.connect(self._stop)
+        self.follow_clicks(self.show_spot)
 
     def show_spot(self, y_px: float, x_px: float) -> None:
         """How many molecules the samples put near this place, and where."""
+        if self.inspection is None:
+            return
         samples, count = self.inspection.samples, self.inspection.n_samples
         if not count or samples.empty:
             self.posterior.setText("This model and effort keep no samples of single spots.")
@@ -60,13 +63,11 @@ class PreviewPanel(Panel):
         show(CLOUD, near[["y_px", "x_px"]].to_numpy(float), "points", of_run=False, **style)
 
     def _toggle(self, live: bool) -> None:
-        self._wanted = None
+        self._wanted = self._patch = None
         if live:
-            self.viewer.mouse_drag_callbacks.append(self._on_click)
             self.attempt(self.session.require_movie)
             self._advance()
         else:
-            self.viewer.mouse_drag_callbacks.remove(self._on_click)
             self.task.cancel()
             self.inspection = None
             self.posterior.setText("")
@@ -76,6 +77,10 @@ class PreviewPanel(Panel):
             self.viewer.reset_view()
 
     def dismiss(self) -> None:
+        super().dismiss()
+        self._stop()
+
+    def _stop(self) -> None:
         self.live.setChecked(False)
 
     def _advance(self) -> None:
@@ -88,7 +93,9 @@ class PreviewPanel(Panel):
         if wanted == self._wanted:
             return
         self._wanted, settings = wanted, session.settings
-        settings = settings.model_copy(update={"roi": self._region(), "frames": Frames()})
+        self._patch = self._patch or self._region_in_view()
+        part = {"roi": settings.roi or self._patch, "frames": Frames()}
+        settings = settings.model_copy(update=part)
 
         def work(checkpoint: Checkpoint) -> tuple[Settings, Any]:
             compiling.wait(settings.model, checkpoint)
@@ -98,10 +105,8 @@ class PreviewPanel(Panel):
 
         self.task.start(work, self._show)
 
-    def _region(self) -> Region:
-        """The user's region, or else the middle of the view."""
-        if self.session.settings.roi:
-            return self.session.settings.roi
+    def _region_in_view(self) -> Region:
+        """A small frame whole, or else the middle of the view."""
         shape = np.array(self.session.require_movie().shape[1:])
         size = shape if shape.prod() <= 2 * _SIDE_PX**2 else np.minimum(shape, _SIDE_PX)
         centre = self.session.layers.to_pixels(self.viewer.scene.camera.center)
@@ -122,7 +127,7 @@ class PreviewPanel(Panel):
             FITTED: (self.inspection.fitted, movie_layer.colormap, (black, white)),
             RESIDUAL: (self.inspection.residual, "gray", (-reach, reach)),
         }
-        left = shape[2] + _GAP_PX
+        left = columns.stop + _GAP_PX
         for name, (image, colormap, limits) in panes.items():
             style = {"colormap": colormap, "contrast_limits": limits}
             session.layers.show(name, image, origin_px=(rows.start, left), of_run=False, **style)
@@ -133,13 +138,5 @@ class PreviewPanel(Panel):
         self.say("")
         self.posterior.setText(_HINT)
         if new:
-            self._covered = session.layers.hide_run()
-            self.viewer.reset_view()
-
-    def _on_click(self, _viewer: Any, event: Any) -> Iterator[None]:
-        pressed = np.array(event.pos)
-        yield
-        while event.type == "mouse_move":
-            yield
-        if self.inspection is not None and np.abs(event.pos - pressed).max() < 4:
-            self.show_spot(*self.session.layers.to_pixels(event.position))
+            self._covered += session.layers.hide_run()
+            session.layers.zoom_to(rows, range(columns.start, left))

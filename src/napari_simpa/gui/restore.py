@@ -38,7 +38,8 @@ def show(session: Session, results: Results, movie: Movie | None) -> None:
     if isinstance(results, Run):
         session.set_settings(results.settings)
     else:
-        session.change({"filters": results.settings.filters})
+        size_nm = results.settings.pixel_size_nm or session.settings.pixel_size_nm
+        session.change({"filters": results.settings.filters, "pixel_size_nm": size_nm})
     session.set_run(results)
 
 

@@ -15,6 +15,7 @@ from napari_simpa.gui.movies import is_movie
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.result_layers import ResultLayers
 from napari_simpa.gui.runner import Runner
+from napari_simpa.gui.time_drift import DriftPrompt
 from napari_simpa.run import Progress, Run
 from napari_simpa.run.export import export_table
 
@@ -41,6 +42,7 @@ class RunBar(Panel):
         self.add(row(self.start, self.pause, self.cancel, self.save))
         self.status = self.add(Note())
         self.notes = self.add(Note())
+        self.drift = self.add(DriftPrompt(self.viewer))
         self._complete = True
         self.opening = self.new_task()
         session.failed.connect(self.complain)

@@ -234,8 +234,8 @@ class Session(QObject):
 
     def _on_removed(self, event: Any) -> None:
         """The results stay, and so does a run that is under way."""
-        if event.value is self.movie_layer:
-            event.value.events.data.disconnect(self._on_data)
+        if (layer := event.value) is self.movie_layer:
+            layer.events.data.disconnect(self._on_data)
             self.movie_layer, self.movie, self.movie_problem = None, None, ""
             self.movie_changed.emit()
 
