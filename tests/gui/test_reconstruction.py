@@ -9,7 +9,10 @@ from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.reconstruction_profile import LINE, ProfilePanel
 from napari_simpa.io.table import Table
 from napari_simpa.io.tables import write_table
-from napari_simpa.run import open_results
+from napari_simpa.run import open_results, run
+from napari_simpa.settings import Settings
+from napari_simpa.settings.file import update
+from napari_simpa.simulate.thesis import circle_within_circle
 
 N = 1000
 
@@ -59,6 +62,19 @@ def test_the_layer_follows_the_results_and_the_settings(session, image, results,
     assert drawn(image) == 100
     session.set_run(None)
     assert image.layer is None
+
+
+def test_the_image_grows_while_a_run_streams(session, image, tmp_path, settle):
+    movie = np.tile(circle_within_circle(100)[0], (3, 1, 1))
+    settings = update(Settings(model="window", workers=1), {"window.iterations": 400})
+    totals = []
+    for progress in run(movie, settings, tmp_path / "run"):
+        if progress.new_rows is not None:
+            session.reload() if session.run else session.set_run(progress.run)
+            settle(image)
+            totals.append(len(session.localizations))
+            assert drawn(image) == totals[-1]
+    assert totals[0] < totals[-1]
 
 
 def test_zooming_in_draws_a_sharp_spot_in_the_right_place(viewer, image, results, settle, qtbot):

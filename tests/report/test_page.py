@@ -8,6 +8,7 @@ import tifffile
 from PIL import Image
 
 from napari_simpa import Settings, localize
+from napari_simpa.analysis.drift import Drift
 from napari_simpa.io.table import Table
 from napari_simpa.io.tables import write_table
 from napari_simpa.report.page import write_report
@@ -53,10 +54,12 @@ def test_a_window_report_is_whole_and_self_contained(circles, simpa, tmp_path):
 
 def test_an_emitter_report(movie_path, tmp_path):
     run = localize(movie_path, Settings(effort="fast"))
+    run.set_drift(Drift(*np.linspace((0, 0, 0.01), (1, 0, 0.01), run.shape[0]).T))
     write_report(run, tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
     for words in ("ADU per photoelectron", "Typical spot", "without sampling", "Newton", "unknown"):
         assert words in text
+    assert "corrected. Drift blurs" in text
     assert "Green PJ" not in text and "Vehtari" not in text
 
 

@@ -45,8 +45,8 @@ class FindingsView(QWidget):
         chosen = self.choice.currentText()
         self.choice.offer(dict.fromkeys(self._charts))
         self.choice.setCurrentText(chosen)
-        for widget in (self.choice, self.plot):
-            widget.setVisible(bool(self._charts))
+        self.choice.setVisible(len(self._charts) > 1)
+        self.plot.setVisible(bool(self._charts))
         self._draw()
 
     def _draw(self) -> None:

@@ -13,6 +13,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from napari_simpa import __version__
+from napari_simpa.analysis import drift
 from napari_simpa.analysis.reconstruction import Reconstruction
 from napari_simpa.errors import SimpaError
 from napari_simpa.io import open_movie
@@ -96,7 +97,10 @@ def _facts(results: Results) -> dict[str, str]:
         movie = Path(results.record.movie).name if results.record.movie else "an array"
         model = f"{results.settings.model}, effort {results.settings.effort}"
         facts = {"Movie": movie, **facts, "Analysed": describe(results.plan.job), "Model": model}
-    facts["Drift"] = "corrected" if results.drift else "not corrected"
+    facts["Drift"] = "not corrected"
+    if results.drift:
+        verdict = drift.describe(results.drift, results.uncorrected, results.pixel_size_nm)
+        facts["Drift"] = f"corrected. {verdict}"
     kept, found = len(results.localizations), len(results.unfiltered)
     facts["Localisations"] = f"{kept:,}" + f" after filters, of {found:,}" * (kept < found)
     return facts

@@ -91,8 +91,8 @@ def _sub_pixel(results: Results) -> Outcome:
     text = "No part of the camera's pixel is clearly favoured."
     if not check.uniform:
         text = (
-            f"They favour part of the camera's pixel, by {check.ripple:.0%}, which can draw a "
-            "grid on the image. Check the spot shape."
+            f"They favour part of the camera's pixel (a ripple of {check.ripple:.0%}). Unless the "
+            "sample itself is a grid, check the spot shape."
         )
     edges = np.linspace(-0.5, 0.5, check.counts.shape[1] + 1)
     series = [Series("bars", edges, *pair) for pair in zip(check.counts, "xy", strict=True)]

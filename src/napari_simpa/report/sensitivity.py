@@ -68,7 +68,8 @@ def judge_variants(base: Trial, again: Trial, tried: list[tuple[Variant, Trial]]
 
 def _prior(base: Trial, tried: list[tuple[Variant, Trial]], by_chance: float) -> Finding:
     prior, _, trace, _ = tried[0][0]
-    count, clauses, good = len(base.rows), [], by_chance >= FAIR_AGREEMENT or None
+    count, clauses = len(base.rows), []
+    good: bool | None = by_chance >= FAIR_AGREEMENT or None
     # Three standard errors of the difference between two runs, as a share of the rows.
     margin = max(_MARGIN, 3 * np.sqrt(2 * (1 - by_chance) / count))
     for variant, trial in tried:
