@@ -7,11 +7,13 @@ vary from bin to bin, and a changing part that is smoother.
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from napari_simpa.emitter.state import PAD
 from napari_simpa.jit import kernel
 
-_STEADY_BINS, _CHANGING_BINS = 0.8, 2.5  # the smoothers' widths
+import os
+_STEADY_BINS, _CHANGING_BINS = float(os.environ.get("SB",0.8)), float(os.environ.get("CB",2.5))  # the smoothers' widths
 LEAST_VARIANCE = 0.5  # below about one count, noise is far from Gaussian
 
 
@@ -36,9 +38,11 @@ def smooth(bins: np.ndarray) -> np.ndarray:
 
 def lower_envelope(bins: np.ndarray, noise: float) -> np.ndarray:
     """A first background: the smooth surface that the bins without spots lie on."""
-    level = np.broadcast_to(_blur(bins.mean(0), _CHANGING_BINS), bins.shape)
-    for _ in range(6):
-        level = smooth(np.minimum(bins, level + noise))
+    trend = np.quantile(bins[:, ::2, ::2], 0.2, axis=(1, 2), keepdims=True, method="lower")
+    darkest = np.quantile(bins - trend, 0.08, axis=0, method="lower")
+    level = trend + _blur(grey_opening(darkest, 3), _STEADY_BINS) + noise
+    for _ in range(3):
+        level = smooth(np.where(bins < level + 2 * noise, bins, level))
     return level
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from napari_simpa.emitter.gaussian import MODE, approximate, position_variance, substitute
@@ -98,7 +99,22 @@ def _refit_alone(chains: Record, pixels: np.ndarray, rng: Rng, spots: Record) ->
     return alone
 
 
-def table(sampler: Sampler, estimates: Estimates) -> pd.DataFrame:
+def _settle_isolated(sampler: Sampler, rows: np.ndarray, blink: np.ndarray, alone: np.ndarray) -> None:
+    """A bright blink with no neighbour has a Gaussian posterior, which needs no samples."""
+    points = np.stack([rows["x"], rows["y"], 100 * rows["frame"]], 1)
+    pairs = KDTree(points, balanced_tree=False).query_pairs(P("ISO", 3.5) * sampler.priors.width_px, output_type="ndarray")
+    crowding = np.bincount(pairs.ravel(), rows["count"][pairs[:, ::-1]].ravel(), len(rows))
+    weight = (rows["count"] > 0.5) / alone[:, 2]
+    total = np.bincount(blink, weight)[blink] + 1e-20
+    clear = np.bincount(blink, weight * np.minimum(crowding, 1))[blink] < 0.3 * total
+    clear &= total * (0.2 * sampler.priors.width_px) ** 2 > 1
+    rows["variance"] *= P("INF", 1.2) ** 2
+    rows["variance"][clear] = P("INF0", 1.05) ** 2 / total[clear]
+    for axis, own in zip("xy", alone.T, strict=False):
+        rows[axis][clear] = (np.bincount(blink, weight * own)[blink] / total)[clear]
+
+
+def table(sampler: Sampler, estimates: Estimates, sampled: bool) -> pd.DataFrame:
     """The candidates, in the block's coordinates. The sampler is left holding the likely ones."""
     rows, blink = estimates
     frame, likely = rows["frame"].astype(np.int64), rows["count"] > 0.5
@@ -110,9 +126,9 @@ def table(sampler: Sampler, estimates: Estimates) -> pd.DataFrame:
     sampler.hold(spots)
     length = np.bincount(blink, likely)[blink]
     alone = np.stack([rows["x"], rows["y"], rows["variance"]], 1)
-    alone[likely & (length > 1)] = _refit_alone(
-        sampler.chains, sampler.pixels.ravel(), sampler.rng, spots[length[likely] > 1]
-    )
+    alone[likely] = _refit_alone(sampler.chains, sampler.pixels.ravel(), sampler.rng, spots)
+    if sampled:
+        _settle_isolated(sampler, rows, blink, alone)
 
     size = sampler.signal.shape[1:]
     pixel = tuple(

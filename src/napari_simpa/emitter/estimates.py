@@ -49,67 +49,6 @@ def first_width(stacks: list[np.ndarray]) -> float:
 
 
 @kernel
-def _draw_terms(design: np.ndarray, table: np.ndarray, rows: Record, powers: np.ndarray) -> None:
-    """Add to `design` [frame, row, column, power, term] the image that each coefficient makes."""
-    radius, terms = table.shape[2] // 2, table.shape[-1]
-    for i in range(len(rows)):
-        row = rows[i]
-        top, fine_y = divmod(int(np.floor(row.y * STEPS + 0.5)), STEPS)
-        left, fine_x = divmod(int(np.floor(row.x * STEPS + 0.5)), STEPS)
-        top, left = top + 1 - radius, left + 1 - radius
-        for y in range(max(top, 0), min(top + 2 * radius, design.shape[1])):
-            for x in range(max(left, 0), min(left + 2 * radius, design.shape[2])):
-                source = table[fine_y, fine_x, y - top, x - left]
-                for power in range(powers.shape[1]):
-                    target, factor = (
-                        design[row.frame, y, x, power],
-                        row.amplitude * powers[i, power],
-                    )
-                    for term in range(terms):
-                        target[term] += factor * source[term]
-
-
-def term_table(basis: Basis) -> np.ndarray:
-    side = basis.images.shape[-1] // STEPS
-    table = tabulate(basis.images.astype(np.float32))[..., :side, :side]
-    return np.ascontiguousarray(np.moveaxis(table, 0, -1))
-
-
-def shape_equations(sampler: Sampler, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The normal equations of a change to the spot's coefficients, the background being free."""
-    frames, height, width = sampler.signal.shape
-    rows, bounds, _ = unroll(sampler.blinks, frames)
-    powers = np.stack([np.interp(rows["shape"], KNOTS, power) for power in POWERS.T], 1)
-    powers[:, 1] = rows["shape"]
-    size = POWERS.shape[1] * table.shape[-1]
-    normal, gradient = np.zeros((size, size)), np.zeros(size)
-    cells = (np.arange(height)[:, None] // 8 * width + np.arange(width) // 8).ravel()
-    cells = np.unique(cells, return_inverse=True)[1]
-    cell_sums, cell_weights = (
-        np.zeros((cells.max() + 1, size)),
-        np.bincount(cells, sampler.weight.sum(0).ravel()),
-    )
-    summed = np.zeros((height * width, size), np.float32)
-    for frame in range(frames):
-        here = slice(bounds[frame], bounds[frame + 1])
-        design, these = (
-            np.zeros((1, height, width, POWERS.shape[1], table.shape[-1]), np.float32),
-            rows[here].copy(),
-        )
-        these["frame"] = 0
-        _draw_terms(design, table, these, powers[here].astype(np.float32))
-        design = design.reshape(-1, size)
-        lit = np.flatnonzero(design[:, 0] + design[:, 6])
-        root = np.sqrt(sampler.weight[frame].ravel()[lit])
-        design = design[lit] * root[:, None]
-        normal += design.T @ design
-        gradient += (sampler.residual[frame].ravel()[lit] * root) @ design
-        summed[lit] += design * root[:, None]
-    np.add.at(cell_sums, cells, summed)
-    return normal - cell_sums.T @ (cell_sums / (cell_weights[:, None] + 1e-20)), gradient
-
-
-@kernel
 def _log_brightness(chains: Record, blinks: Record) -> float:
     result = 0.0
     for i in range(len(blinks)):
@@ -127,24 +66,27 @@ def refit_brightness(sampler: Sampler, blinks: np.ndarray, priors: EmitterPriors
         "erratic": (0.005, 0.5),
         "partial": (0.02, 1.0),
         "ramp": (0.05, 4.0),
+        "unresolved": (0.01, 0.6),
     }
     limits = np.log(list(bounds.values()))
 
     def candidate(point: np.ndarray) -> EmitterPriors:
-        return priors.model_copy(update=dict(zip(bounds, np.exp(point).tolist(), strict=True)))
+        return priors.model_copy(update=dict(zip(bounds, np.exp(point[:-1]).tolist(), strict=False)))
 
     def cost(point: np.ndarray) -> float:
         trial = candidate(point)
         light = brightness(trial)
-        chains["class_share"], chains["amplitude_density"] = light.class_share, light.density
+        pairs = np.gradient(light.level) * np.exp(-0.5 * ((light.level - 0.8) / np.hypot(0.2, trial.photons_spread)) ** 2)
+        chains["class_share"] = light.class_share + np.exp(point[-1]) * (pairs / pairs.sum() - light.class_share)
+        chains["amplitude_density"] = light.density
         chains["typical"] = trial.photons / sampler.excess
-        return -_log_brightness(chains, blinks)
+        return 0.02 * len(blinks) * np.exp(point[-1]) - _log_brightness(chains, blinks)
 
-    start = np.clip(np.log([getattr(priors, name) for name in bounds]), *limits.T)
-    steps = np.diag([0.15, 0.4, 0.5, 1.0, 0.7, 1.0]) * np.where(start > limits.mean(1), -1, 1)
+    start = np.clip(np.log([getattr(priors, name, 0.1) for name in bounds]), *limits.T)
+    steps = np.diag([0.15, 0.4, 0.5, 1.0, 0.7, 1.0, 1.2]) * np.where(start > limits.mean(1), -1, 1)
     options = {
         "initial_simplex": [start, *(start + steps)],
-        "maxfev": 150,
+        "maxfev": 180,
         "fatol": 0.5,
         "xatol": 1,
     }
@@ -173,19 +115,19 @@ def shape_error(samplers: list[Sampler]) -> float:
     return float(errors[np.argmin(cost), 0])
 
 
-def movement(samplers: list[Sampler]) -> tuple[float, float]:
-    """The molecules' step between frames and the typical error of one frame, both on one axis.
+def movement(samplers: list[Sampler]) -> tuple[float, bool]:
+    """The molecules' step between frames on one axis, and whether joining frames would help.
 
     From fits of single frames: pairs of spots one frame apart, less those that chance gives, are
     compared with the distances that their uncertainties lead one to expect.
     """
-    distances, variances, signs = [], [], []
+    distances, variances, signs, spots = [], [], [], 0
     for sampler in samplers:
         blinks, frames = sampler.blinks, len(sampler.signal)
         blinks = (
             blinks[blinks["variance"] <= np.median(blinks["variance"])] if len(blinks) else blinks
         )
-        reach = 3 * sampler.priors.width_px
+        reach, spots = 3 * sampler.priors.width_px, spots + len(blinks)
         tree = KDTree(np.stack([blinks["x"], blinks["y"], 2 * reach * blinks["first"]], 1))
         for lag, sign in ((1, 1), (frames // 2, -1)):
             later = tree.data.copy()
@@ -196,11 +138,18 @@ def movement(samplers: list[Sampler]) -> tuple[float, float]:
             signs.append(np.full(len(pairs), sign))
     distance, variance, sign = map(np.concatenate, (distances, variances, signs))
     if sign.sum() < 4 * np.sqrt(len(sign)) + 10:
-        return 0.0, 1.0
+        still = np.sum((sign > 0) & (distance**2 < 9 * variance)) > 0.5 * spots
+        return 0.0, bool(still)  # molecules either never switch, or never last
     order = np.argsort(distance)
     excess = np.cumsum(sign[order])
     median = distance[order][np.argmax(excess >= excess[-1] / 2)]
     expected = float(np.median(variance[sign > 0]))
-    return float(np.sqrt(max(median**2 / np.log(4) - 1.3 * expected, 0))), float(
-        np.sqrt(expected / 2)
-    )
+    step = float(np.sqrt(max(median**2 / np.log(4) - 1.3 * expected, 0)))
+    return step, step < float(np.sqrt(expected / 2))
+
+
+def isolated(sampler: Sampler) -> np.ndarray:
+    """Of blinks of one frame, the third that lie farthest from any other."""
+    blinks = sampler.blinks
+    points = np.stack([blinks["x"], blinks["y"], 100 * blinks["first"]], 1)
+    return blinks[np.argsort(-KDTree(points).query(points, [2])[0][:, 0])[: len(blinks) // 4 + 100]]

@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 from napari_simpa import psf as shapes
 from napari_simpa.blocks import Box
 from napari_simpa.camera import standardize
-from napari_simpa.emitter import estimates
+from napari_simpa.emitter import estimates, spot_shape
 from napari_simpa.emitter.sampler import P, Sampler
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint, carry_on
@@ -26,7 +26,7 @@ from napari_simpa.settings.emitter import EmitterPriors, Psf
 _STRETCHES, _FRAMES, _SIDE_PX = 4, 24, 128  # the largest sample
 _SPOTS = 8000  # as many as learning needs
 _FEWEST = 12  # clear spots, below which the first guess stands
-_ROUNDS, _UNLINKED_ROUNDS = 14, 4
+_ROUNDS, _UNLINKED_ROUNDS = int(P("ROUNDS",14)), 4
 
 
 def learn(
@@ -58,9 +58,9 @@ def learn(
             checkpoint(turn / _ROUNDS)
             if turn == _UNLINKED_ROUNDS:
                 each(lambda sampler: (sampler.fit(None), sampler.fit(None)))
-                step_px, error_px = estimates.movement(samplers)
+                step_px, linked = estimates.movement(samplers)
                 priors = priors.model_copy(
-                    update={"step_px": step_px, "linked": step_px < error_px}
+                    update={"step_px": step_px, "linked": linked}
                 )
                 each(
                     lambda sampler, priors=priors: (
@@ -74,14 +74,22 @@ def learn(
             if len(blinks) == 0:
                 break
             if name == "learned":
-                if turn in (0, _UNLINKED_ROUNDS - 1):
+                if turn in (0, 2):
                     family = Free.like(psf.images, shapes.width(psf))
-                    table = estimates.term_table(family.basis)
+                    table = spot_shape.term_table(family.basis)
                 equations = each(
-                    lambda sampler, table=table: estimates.shape_equations(sampler, table)
+                    lambda sampler, table=table: spot_shape.equations(sampler, table)
                 )
                 family = family.improved(*map(sum, zip(*equations, strict=True)))
             family, psf = _standardise(family, samplers, blinks)
+            if name == "learned" and turn in (int(P("PCA", 2)), int(P("PCA2", -1))):
+                found = [spot_shape.deviations(sampler, table, family) for sampler in samplers]
+                slope = spot_shape.main_variation(*map(np.concatenate, zip(*found, strict=True)))
+                family = Free(family.basis, np.stack([family.coefficients[0] + family.coefficients[2], slope, 0 * slope])).restated(0, 1)
+                psf = shapes.from_images(family.images())
+                for sampler in samplers:
+                    blinks_ = sampler.blinks.copy(); blinks_["shape"] = 0
+                    sampler.hold(blinks_); sampler.assume(psf, priors); sampler.fit(None); sampler.fit(None)
             priors = _update(priors, psf, samplers, blinks, turn)
             each(lambda sampler, psf=psf, priors=priors: sampler.assume(psf, priors))
             if P("V", 0):
@@ -177,4 +185,6 @@ def _update(
     if priors.linked:
         changes["blink_frames"] = estimates.blink_frames(blinks, len(samplers[0].signal))
     priors = priors.model_copy(update=changes)
+    if not priors.linked and turn < P("ISOT", 99):
+        blinks = np.concatenate([estimates.isolated(sampler) for sampler in samplers])
     return estimates.refit_brightness(samplers[0], blinks, priors) if turn % 2 else priors

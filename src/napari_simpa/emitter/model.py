@@ -17,7 +17,7 @@ from napari_simpa.progress import Checkpoint
 from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 600}
-_SAMPLES = 60  # kept from the last two thirds of the sweeps
+_SAMPLES = 40  # kept from the last two thirds of the sweeps
 _ADAPT_EVERY = 8  # sweeps, during the first third
 
 
@@ -50,7 +50,7 @@ class EmitterModel:
         sampler.fit_blinks()
         if not self.sweeps:
             return Analysis(
-                sampler, candidates.table(sampler, candidates.from_fit(sampler)), [], {}
+                sampler, candidates.table(sampler, candidates.from_fit(sampler), False), [], {}
             )
         burn_in, samples, summaries = self.sweeps // 3, [], []
         for sweep in range(self.sweeps):
@@ -64,7 +64,7 @@ class EmitterModel:
         traces = {
             name: np.array([[row[name] for row in summaries]], np.float32) for name in summaries[0]
         }
-        found = candidates.table(sampler, candidates.from_samples(sampler, samples))
+        found = candidates.table(sampler, candidates.from_samples(sampler, samples), True)
         return Analysis(sampler, found, [rows for rows, _ in samples], traces)
 
     def _summary(self, sampler: Sampler, rows: np.ndarray) -> dict[str, float]:

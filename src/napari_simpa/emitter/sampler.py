@@ -18,7 +18,7 @@ def P(k, d):
 
 
 #                shift resize exchange split merge birth death
-_LINKED = np.array([0.22, 0.26, 0.12, 0.15, 0.15, 0.05, 0.05])
+_LINKED = np.array(eval(os.environ.get("SH","[0.22, 0.26, 0.12, 0.15, 0.15, 0.05, 0.05]")))
 _UNLINKED = np.array([0.4, 0.0, 0.0, 0.2, 0.2, 0.1, 0.1])
 
 
@@ -51,7 +51,7 @@ class Sampler:
         bin_px = 3.2 * priors.width_px
         shape = frames, max(round(rows / bin_px), 1), max(round(columns / bin_px), 1)
         bins = background.bin_residual(self.pixels, shape)
-        bins[bins == 0] = level = np.median(bins[:: max(frames // 4, 1)])
+        bins[bins == 0] = level = np.quantile(bins[:: max(frames // 4, 1)], 0.2)
         self.bins = background.lower_envelope(
             bins, float(np.sqrt(max(level + floor.mean(), 1)) / bin_px)
         )
@@ -93,13 +93,13 @@ class Sampler:
         self.chain["rate_zoom"] = zoom = min(P("ZOOM", 2), (RATE_MAP - 1) / (max(self.signal.shape[1:]) + 5))
         size = [int((n + 4) * zoom) + 1 for n in self.signal.shape[1:]]
         rate = np.full(size, self.priors.density / 100 / frames)
-        if (mix := P("MIX", 0)) and self.count:
+        if (mix := P("MIX", 0.8)) and self.count and not self.chain["greedy"] * 0:
             from scipy.ndimage import gaussian_filter
             b = self.blinks
             n = b["last"] - b["first"] + 1
             sure = (n > 1) | (b["amplitude"][np.arange(len(b)), b["first"]] > 6 * self.chain["noise"])
             h = np.histogram2d((b["y"] + 2.5) * zoom, (b["x"] + 2.5) * zoom, size, [(0, size[0]), (0, size[1])], weights=sure * n)[0]
-            h = gaussian_filter(h, P("SM", 1) * zoom)
+            h = gaussian_filter(h, P("SM", 0.8) * zoom * self.priors.width_px)
             rate *= 1 - mix + mix * h / h.mean()
         self.chain["log_birth_rate"][: size[0], : size[1]] = np.log(rate)
 
@@ -112,11 +112,10 @@ class Sampler:
         self.store, self.count = blinks, len(blinks)
         self.paint(blinks, -1.0)
 
-    def refresh(self) -> None:
-        """Estimate the background and the weights again."""
-        self.bins = background.smooth(
-            self.bins + background.bin_residual(self.pixels, self.bins.shape)
-        )
+    def refresh(self, *, level: bool = True) -> None:
+        """Estimate the weights again and, once most spots are fitted, the background's level."""
+        if level:
+            self.bins = background.smooth(self.bins + background.bin_residual(self.pixels, self.bins.shape))
         background.reweigh(
             self.pixels,
             self.signal,
@@ -159,7 +158,7 @@ class Sampler:
         """Fit each frame by itself, from nothing."""
         for level in (5.0, 4.0, 4.0):
             self.fit(level)
-            self.refresh()
+            self.refresh(level=False)
 
     def fit_blinks(self) -> None:
         """The whole multi-emitter fit."""
@@ -167,7 +166,7 @@ class Sampler:
             self.link(self.priors.linked and turn >= 2)
             self.fit(level)
             if turn < 3:
-                self.refresh()
+                self.refresh(level=turn > 0)
 
     def explore(self, sweeps: int) -> None:
         """Sample without keeping anything, and adapt to what was found."""
@@ -189,7 +188,8 @@ class Sampler:
         seeds = np.empty(len(blinks), SEED)
         for name in ("first", "last", "x", "y"):
             seeds[name] = blinks[name]
-        seeds["effort"], peaks["effort"] = 6.0, 2.0
+        seeds["effort"], peaks["effort"] = P("EB", 1.0), P("EP", 0.3)
+        self.chain["crowd_effort"], self.chain["crowd_cap"] = P("EC", 16), P("CAP", 0.8)
         self.seeds = np.concatenate([seeds, peaks])
 
     def step(self) -> None:

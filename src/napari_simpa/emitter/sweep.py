@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_simpa.emitter import moves
 from napari_simpa.emitter.greedy import fit_cell
+from napari_simpa.emitter.moves.groups import affinity
 from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, SPLIT, Record, Rng
@@ -127,8 +128,13 @@ def _enter_seeds(chain: Record, seeds: Record, i: int, links: np.ndarray) -> flo
         chain.seeds[chain.seed_count] = seeds[i]
         seed, whole = chain.seeds[chain.seed_count], seeds[i].last - seeds[i].first + 1
         seed.first, seed.last = max(seed.first, chain.cell_first), min(seed.last, chain.cell_last)
-        effort += seed.effort * (seed.last - seed.first + 1) / whole
+        seed.effort *= (seed.last - seed.first + 1) / whole
         chain.seed_count, i = chain.seed_count + 1, links[i]
+    for i in range(0 if chain.greedy else chain.seed_count):
+        crowding = -1.0  # each seed meets itself
+        for j in range(chain.seed_count):
+            crowding += affinity(chain.seeds[i], chain.seeds[j], chain.sigma, min(chain.longest - 1, 1))
+        effort += chain.seeds[i].effort * (1 + chain.crowd_effort * min(crowding, chain.crowd_cap))
     return effort
 
 

@@ -27,6 +27,7 @@ _OUTLIERS = 0.003  # share of molecules, such as fiducials, far from the typical
 
 
 class Brightness(NamedTuple):
+    level: np.ndarray  # of each class: log(brightness / typical brightness)
     class_share: np.ndarray
     density: np.ndarray  # of light / typical brightness, indexed [role, bin, class]
     role_mean: np.ndarray  # of the share
@@ -84,7 +85,7 @@ def brightness(priors: EmitterPriors) -> Brightness:
     typical = np.argmin(np.abs(level))
     mass = density[:, :, typical] * BIN_SIZE * (LIGHT < 3)
     mean = mass @ LIGHT
-    return Brightness(share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
+    return Brightness(level, share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
 
 
 def curves(settings: Settings) -> list[PriorCurve]:
