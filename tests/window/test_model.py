@@ -142,3 +142,16 @@ def test_plain_spots_of_real_movies_get_one_point(shared, name):
         found = KDTree(run.rows(frame)[["y_px", "x_px"]])
         points += list(found.query_ball_point(np.argwhere(tops), 2, return_length=True))
     assert len(points) > 10 and np.mean(np.equal(points, 1)) > 0.85
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {"background": 0.05, "photons": 100, "read_noise": 0.1, "gain": 1},
+        {"background": 1, "photons": 400, "camera": "emccd", "gain": 30},
+    ],
+)
+def test_stray_photons_on_a_dark_background_are_no_molecules(scene):
+    stack, truth = sparse(20, **scene)
+    result = scores(localize(stack, window()).localizations, truth)
+    assert result.precision > 0.85 and result.recall > 0.75

@@ -38,7 +38,7 @@ def durations(
         note(text)
     states = {"on": (spells.on, spells.expected_on), "off": (spells.off, spells.expected_off)}
     if as_json:
-        figures = {
+        figures: dict[str, object] = {
             "localisations": len(table.rows),
             "molecules": molecules,
             "within_frames": within,

@@ -176,6 +176,7 @@ def curves(settings: Settings) -> list[PriorCurve]:
 
 
 def _curve(name: str, label: str, unit: str, distribution: Any, *keys: str) -> PriorCurve:
-    x = np.linspace(*distribution.ppf([0.001, 0.999]), 200)
+    x = np.linspace(distribution.ppf(0.001), distribution.ppf(0.999), 200)
     setting_keys = tuple(f"window.{key}" for key in keys)
+    x = x[np.isfinite(distribution.pdf(x))]
     return PriorCurve(name, label, unit, x, distribution.pdf(x), setting_keys)

@@ -5,11 +5,12 @@ from typing import Any, Literal
 from napari_simpa.settings.base import Array, Section, option
 
 SpotShape = Literal["simpa", "gaussian"]
+_COUNTS: dict[str, Any] = {"ge": 1e-15, "le": 1e15}
 
 
 def _weight(default: float | None, label: str, tooltip: str, symbol: str = "") -> Any:
     """A parameter of a Beta, Dirichlet or Gamma prior."""
-    return option(default, label, tooltip, symbol=symbol, expert=True, gt=0, le=1e9)
+    return option(default, label, tooltip, symbol=symbol, expert=True, ge=0.1, le=1e9)
 
 
 class WindowSettings(Section):
@@ -83,16 +84,26 @@ class WindowSettings(Section):
         None, "Single-molecule quantile", "Brighter pixels are taken for overlaps.", gt=0, le=1
     )
     baseline: float | None = option(
-        None, "Baseline", "Taken off every pixel before the model sees it.", unit="ADU"
+        None,
+        "Baseline",
+        "Taken off every pixel before the model sees it.",
+        unit="ADU",
+        ge=-1e15,
+        le=1e15,
     )
     intensity: float | None = option(
-        None, "Intensity", "A molecule's peak above the baseline.", unit="ADU", symbol="I", gt=0
+        None,
+        "Intensity",
+        "A molecule's peak above the baseline.",
+        unit="ADU",
+        symbol="I",
+        **_COUNTS,
     )
     intensity_sd: float | None = option(
-        None, "Intensity spread", "The standard deviation of its prior.", unit="ADU", gt=0
+        None, "Intensity spread", "The standard deviation of its prior.", unit="ADU", **_COUNTS
     )
     noise_sd: float | None = option(
-        None, "Noise", "The precision's prior mean is 1 over its square.", unit="ADU", gt=0
+        None, "Noise", "The precision's prior mean is 1 over its square.", unit="ADU", **_COUNTS
     )
     noise_shape: float | None = option(
         None,
@@ -103,7 +114,12 @@ class WindowSettings(Section):
         le=1e9,
     )
     d: float | None = option(
-        None, "Background share", "Background over a molecule's peak.", symbol="d", gt=0, lt=1
+        None,
+        "Background share",
+        "Background over a molecule's peak.",
+        symbol="d",
+        ge=0.001,
+        lt=1,
     )
     sample_d: bool = option(
         False, "Sample the share", "Give d a Beta prior instead of fixing it.", expert=True
@@ -114,7 +130,12 @@ class WindowSettings(Section):
     )
     c_flat: float | None = _weight(None, "Flat spots", "Second parameter of c's Beta prior.", "b_c")
     beta_sd: float = option(
-        1 / 3, "Field spread", "Standard deviation of the betas' priors.", expert=True, gt=0, le=100
+        1 / 3,
+        "Field spread",
+        "Standard deviation of the betas' priors.",
+        expert=True,
+        ge=0.001,
+        le=100,
     )
     on_to_on: float = _weight(30.0, "On stays on", "Switching: a Dirichlet weight.", "e11")
     on_to_off: float = _weight(50.0, "On turns off", "Switching: a Dirichlet weight.", "e10")

@@ -1,5 +1,7 @@
 """From one frame's maps to its rows: a row for each pixel that may hold a molecule."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage
 
@@ -25,7 +27,12 @@ def spot_shape(priors: WindowPriors) -> Shape:
 
 
 def find(
-    maps: Maps, light: np.ndarray, variance: np.ndarray, priors: WindowPriors, typed: WindowSettings
+    maps: Maps,
+    light: np.ndarray,
+    variance: np.ndarray,
+    priors: WindowPriors,
+    typed: WindowSettings,
+    pause: Callable[[], None],
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """The columns of the rows, their best known (x, y), and the image of the confirmed ones."""
     score, binning, shape = maps.posterior, priors.binning, spot_shape(priors)
@@ -41,7 +48,9 @@ def find(
     brightness = ndimage.uniform_filter(light, 3 * binning)[tuple(centres.T[::-1].astype(int))]
     order = np.lexsort((-(brightness if shape.gaussian else score[row, column]), second))
     row, column, centres = row[order], column[order], centres[order]
-    placed = place(light, np.maximum(variance, (shape.height / 100) ** 2), centres, shape)
+    # Few photons make a long tail, which Anscombe's 3/8 allows for.
+    variance = np.maximum(variance + 3 / 8 * shape.noise_per_count**2, (shape.height / 100) ** 2)
+    placed = place(light, variance, centres, shape, pause)
     confirmed = placed.signal_to_noise > 0
     best = np.clip(placed.spots[:, :HEIGHT], -0.499, last + 0.499)
 

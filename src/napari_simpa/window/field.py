@@ -43,7 +43,7 @@ def _flip(field: Field, frame: int, row: int, column: int) -> None:
     patterns, neighbours, census, _ = field
     for i in range(max(row - 1, 0), min(row + 2, patterns.shape[1])):
         for j in range(max(column - 1, 0), min(column + 2, patterns.shape[2])):
-            old = np.int64(patterns[frame, i, j])
+            old = patterns[frame, i, j]
             new = old ^ (1 << (3 * (row - i + 1) + column - j + 1))
             patterns[frame, i, j] = new
             census[frame, is_on(old), 2 * _NEIGHBOURS_ON[old] - neighbours[i, j] + 8] -= 1
@@ -60,7 +60,7 @@ def sweep(
         bias, coupling = 2 * betas[frame, 0] - slope * middle, 2 * betas[frame, 1]
         for row in range(pixels.shape[1]):
             for column in range(pixels.shape[2]):
-                pattern = np.int64(patterns[frame, row, column])
+                pattern = patterns[frame, row, column]
                 around = 2 * _NEIGHBOURS_ON[pattern] - neighbours[row, column]
                 log_odds = slope * pixels[frame, row, column] + bias + coupling * around
                 to_stay = log_odds if is_on(pattern) else -log_odds

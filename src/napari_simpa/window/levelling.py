@@ -15,10 +15,10 @@ def level(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     typical = np.median(frame[known]) if known.any() else 0.0
     counts = np.where(known, frame - np.float64(typical), 0).astype(np.float32)
     quiet, background = known, np.zeros_like(counts)
+    noise = _noise(counts, known)
     for _ in range(3):
         background = _average(counts, quiet, background)
         light = np.where(known, counts - background, 0)
-        noise = _noise(light, known)
         quiet = known & ~ndimage.maximum_filter(ndimage.uniform_filter(light, 3) > noise, 3)
     background = _average(counts, quiet, background)
     for _ in range(2):  # Averaging flattens a glow; averaging what is left restores it.
@@ -27,10 +27,13 @@ def level(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return light, background + typical, _average(light**2, quiet, noise**2)
 
 
-def _noise(light: np.ndarray, known: np.ndarray) -> float:
+def _noise(counts: np.ndarray, known: np.ndarray) -> float:
     """The standard deviation, from differences between neighbours, which spots barely touch."""
-    steps = np.abs(np.diff(light))[known[:, 1:] & known[:, :-1]]
-    return float(1.048 * np.median(steps)) if steps.size else 0.0
+    steps = np.abs(np.diff(counts))[known[:, 1:] & known[:, :-1]]
+    if not steps.any():
+        return 0.0
+    # Where most pixels count no photon, the median is 0, and one count sets the scale.
+    return float(max(1.048 * np.median(steps), steps[steps > 0].min() / 3))
 
 
 def _average(values: np.ndarray, among: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,9 +77,10 @@ class WindowModel:
             for index, (light, background, variance) in enumerate(levelled):
                 if (frame := block.read.frames[first + index]) not in block.owned.frames:
                     continue
-                progress(1)
                 images = maps.filtered(result, index, typed.mask_level)
-                found, best, fitted = candidates.find(images, light, variance, self.priors, typed)
+                found, best, fitted = candidates.find(
+                    images, light, variance, self.priors, typed, partial(progress, 1)
+                )
                 yield Analysed(
                     _owned(found, best, frame, block),
                     maps.stored(images, typed, self.priors.binning, rows, columns),

@@ -89,7 +89,8 @@ def tables(angles: int = 0, radii: int = 0) -> Tables:
         np.add.at(totals, group, values)
         return (totals.T / sizes).T
 
-    grid = simpa.distances(*realisations(angles, radii).T, (3, 3))
+    x, y = realisations(angles, radii).T
+    grid = simpa.distances(x, y, (3, 3))
     realised = np.column_stack([_in_window(image).sum(axis=(1, 2)) for image in grid])
     expected = counts @ realised.mean(axis=1)
     distance = mean(expected)

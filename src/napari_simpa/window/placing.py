@@ -5,6 +5,7 @@ confirmed if the fit improves enough. Then each must show that the fit still nee
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from napari_simpa.window.fitting import HEIGHT, WIDTH, Shape, X, Y, fit, gain, p
 
 LEAST_SIGNAL_TO_NOISE = 4.0
 _MOST_RIVALS = 3
+_BATCH = 64
 _ADD, _REPLACE, _REMOVE = range(3)
 
 
@@ -24,19 +26,23 @@ class Placed(NamedTuple):
     fitted: np.ndarray  # the confirmed spots' light above the background
 
 
-def place(light: np.ndarray, variance: np.ndarray, starts: np.ndarray, shape: Shape) -> Placed:
-    """Try the candidates at `starts` [candidate, (x, y)] in this order."""
+def place(
+    light: np.ndarray,
+    variance: np.ndarray,
+    starts: np.ndarray,
+    shape: Shape,
+    pause: Callable[[], None] = lambda: None,
+) -> Placed:
+    """Try the candidates at `starts` [candidate, (x, y)] in this order, pausing now and then."""
     spots = np.column_stack([starts, np.tile([shape.height, shape.width], (len(starts), 1))])
-    uncertainty, clarity, total = (
-        np.zeros(len(starts)),
-        np.zeros(len(starts)),
-        np.zeros(light.shape),
-    )
+    (uncertainty, clarity), total = np.zeros((2, len(starts))), np.zeros(light.shape)
     light, variance = light.astype(float), variance.astype(float)
     # A Gaussian moves freely. A SiMPa spot in the wrong pixel must give way to a better candidate.
-    moves = [_ADD, _REMOVE] if shape.gaussian else [_ADD, _REPLACE, _REMOVE] * 2
-    for move in moves:
-        _revise(light, variance, shape, spots, uncertainty, clarity, total, move)
+    for move in [_ADD, _REMOVE] if shape.gaussian else [_ADD, _REPLACE, _REMOVE] * 2:
+        order = np.arange(len(starts))[:: -1 if move == _REMOVE else 1].copy()
+        for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
+            pause()
+            _revise(light, variance, shape, spots, uncertainty, clarity, total, move, batch)
     return Placed(spots, uncertainty, clarity, total - shape.hidden * (total > 1e-6 * shape.height))
 
 
@@ -96,12 +102,12 @@ def _revise(
     clarity: np.ndarray,
     total: np.ndarray,
     move: int,
+    batch: np.ndarray,
 ) -> None:
-    """Offer the move to each candidate in turn. `total` is the sum of the confirmed spots."""
+    """Offer the move to each candidate of a batch. `total` is the sum of the confirmed spots."""
     members = np.zeros(1 + _MOST_RIVALS, np.int64)
     old_group, new_group = np.zeros((len(members), 4)), np.zeros((len(members), 4))
-    for step in range(len(spots)):
-        me = len(spots) - 1 - step if move == _REMOVE else step
+    for me in batch:
         if (clarity[me] > 0) != (move == _REMOVE):
             continue
         count = _rivals(spots, clarity, me, 4.5 * shape.width if shape.gaussian else 3.5, members)

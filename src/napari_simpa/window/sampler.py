@@ -21,6 +21,7 @@ from napari_simpa.window.windows import Windows, draw
 
 TRACES = (*Parameters._fields, "beta_0", "beta_f")
 _CORNER_DISTANCE = math.sqrt(0.5)
+_BETA_STEPS = 2
 _PIXELS_BETWEEN_CHECKPOINTS = 200_000
 
 
@@ -129,7 +130,7 @@ def _advance(
             gram, count = draw(moving, patterns, tables, now, record, rng)
             if not plan.frozen:
                 now = update(now, prior, gram, count, rng)
-        update_betas(states, prior.beta_sd, np.int64(2), rng)
+        update_betas(states, prior.beta_sd, _BETA_STEPS, rng)
         slope, middle = _evidence(now, prior.background, tables.realised.shape[1] > 1)
         if plan.switching:
             counts = sweep_through_time(

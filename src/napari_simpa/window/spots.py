@@ -18,7 +18,9 @@ def find(light: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Which pixels of a frame are the tops of spots that stand well out of the noise."""
     smooth = ndimage.gaussian_filter(light, 1.0)
     floor = np.maximum(6 * _SMOOTHED_NOISE * np.sqrt(np.abs(variance)), smooth.max() / 100)
-    return (smooth == ndimage.maximum_filter(smooth, 5)) & (smooth > floor)
+    # A hot pixel or a stray photon has nothing around it.
+    around = 9 * ndimage.uniform_filter(light, 3) - ndimage.maximum_filter(light, 3)
+    return (smooth == ndimage.maximum_filter(smooth, 5)) & (smooth > floor) & (around > 8 * floor)
 
 
 def describe(light: np.ndarray, tops: np.ndarray, shape: SpotShape | None) -> Spots:
