@@ -31,7 +31,7 @@ def with_uncertainty(rows: pd.DataFrame) -> pd.DataFrame:
     if known.all():
         return rows.assign(uncertainty_px=stated)
     try:
-        typical = stated[known].median() if known.any() else nena(rows).precision_px
+        typical = stated[known].median() if known.any() else nena(rows).typical_px
     except SimpaError:
         typical = _GUESSED_UNCERTAINTY_PX
     photons = rows.get("photons", pd.Series(1.0, rows.index))

@@ -18,12 +18,15 @@ _MOST_ROWS = 500_000
 
 
 class Nena(NamedTuple):
-    """`precision_px` is one frame's error on one axis; `stated_px` is what the table says of it.
+    """Errors of one frame's position, on one axis.
 
-    `counts` is the histogram of the distances at `distance_px`, and `fit` the fitted curve.
+    `precision_px` is the published fit, which follows the histogram's peak and so the brightest
+    frames. `typical_px` comes from the median distance, and `stated_px` is what the table says of
+    that. `counts` is the histogram of the distances at `distance_px`, and `fit` the fitted curve.
     """
 
     precision_px: float
+    typical_px: float
     stated_px: float | None
     distance_px: np.ndarray
     counts: np.ndarray
@@ -51,11 +54,13 @@ def nena(rows: pd.DataFrame) -> Nena:
     counts, edges = np.histogram(distance[distance > 0], bins, (0, reach))
     centres = (edges[:-1] + edges[1:]) / 2
     precision, fit = _fit(centres, counts)
+    same = distance < 4 * np.median(distance)  # leaves out most other molecules
+    typical = float(np.median(distance[same]) / np.sqrt(4 * np.log(2)))
     stated = None
     if "uncertainty_px" in rows:
         variance = rows["uncertainty_px"].to_numpy(float) ** 2
-        stated = float(np.sqrt(np.median(variance[earlier] + variance[later]) / 2))
-    return Nena(precision, stated, centres, counts, fit)
+        stated = float(np.sqrt(np.median((variance[earlier] + variance[later])[same]) / 2))
+    return Nena(precision, typical, stated, centres, counts, fit)
 
 
 def _next_frame_neighbours(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from scipy import spatial, special
 
 from napari_simpa.analysis.blinks import POSITION, central, leading, merge_blinks, pool, with_blinks
 from napari_simpa.analysis.drift.fiducials import find_fiducials
-from napari_simpa.analysis.molecules.kinetics import DarkTimes, missed_share, summarise
+from napari_simpa.analysis.molecules.kinetics import missed_share, summarise, typical
 from napari_simpa.analysis.molecules.moves import NONE
 from napari_simpa.analysis.molecules.result import Molecules
 from napari_simpa.analysis.molecules.sampler import Sampler
@@ -31,7 +31,7 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
     chosen = central(blinks[POSITION].to_numpy(), _LEARNING_BLINKS)
     learning = part(checkpoint, 0, 1 if chosen.all() else 0.3)
     sampler = _warm_sampler(blinks[chosen], _WARM_UP, part(learning, 0, 0.1))
-    starts, darks = zip(*_draws(sampler, _SWEEPS, part(learning, 0.1, 1)), strict=True)
+    starts, typicals = zip(*_draws(sampler, _SWEEPS, part(learning, 0.1, 1)), strict=True)
     spread = np.ones(_SWEEPS)
     if not chosen.all():  # The whole field borrows the parameters, and the doubt about them.
         counts = np.bitwise_count(starts).sum(axis=1)
@@ -45,7 +45,7 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
         sampler.regroup(lambda _: checkpoint(1), greedy=True)
     is_start = sum(np.unpackbits(each, count=len(blinks)) / len(starts) for each in starts)
     blinks, table = _tables(blinks, sampler, is_start)
-    kinetics = summarise(blinks, darks)
+    kinetics = summarise(blinks, typicals)
     missed = missed_share(blinks["photons"].to_numpy()) if "photons" in blinks else 0.0
     unseen = missed * len(table) / len(blinks)
     return Molecules(table, blinks, kinetics, warning, fixed, unseen, np.array(starts), spread)
@@ -62,6 +62,8 @@ def _warm_sampler(
     sampler = Sampler(blinks, lambda _: checkpoint(0), pilot and pilot.learned)
     for step in range(sweeps):
         sampler.regroup(lambda _, step=step: checkpoint(step / sweeps))
+        if step in (1, 3, sweeps // 4):
+            sampler.fuse_twins()
         sampler.learn()
         if step in (2, sweeps // 3, 2 * sweeps // 3):
             sampler.learn_crowding()
@@ -70,14 +72,17 @@ def _warm_sampler(
 
 def _draws(
     sampler: Sampler, sweeps: int, checkpoint: Checkpoint
-) -> Iterator[tuple[np.ndarray, DarkTimes]]:
-    """Which blinks start a molecule, as bits, while the crowding moves through its distribution."""
+) -> Iterator[tuple[np.ndarray, tuple[float, float]]]:
+    """Draw which blinks start a molecule (as bits), and the typical kinetics.
+
+    Meanwhile the crowding, which the grouping cannot fix, moves through its distribution.
+    """
     quantiles = 0.5 + np.arcsin(np.sin(np.linspace(0, 4 * np.pi, sweeps))) / np.pi
     for step, deviate in enumerate(special.ndtri(quantiles.clip(0.01, 0.99))):
         crowding = np.exp(sampler.doubt * deviate)
         sampler.regroup(lambda _, step=step: checkpoint(step / sweeps), crowding)
         sampler.learn()
-        yield np.packbits(sampler.starts), sampler.learned.dark
+        yield np.packbits(sampler.starts), typical(sampler.learned.dark)
 
 
 def _warning(sampler: Sampler) -> tuple[str, bool]:

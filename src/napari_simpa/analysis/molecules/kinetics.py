@@ -65,31 +65,30 @@ def draw_dark_times(
     return DarkTimes(hazard * survival[:-1], survival)
 
 
-def summarise(blinks: pd.DataFrame, draws: Sequence[DarkTimes]) -> Kinetics:
-    """From blinks with their `molecule`. Pieces that touch are one blink."""
+def summarise(blinks: pd.DataFrame, draws: Sequence[tuple[float, float]]) -> Kinetics:
+    """From blinks with their `molecule`, and draws of `typical`. Pieces that touch are one."""
     blinks = blinks[blinks["molecule"] >= 0].sort_values("molecule", kind="stable")
     molecule, first, frames = blinks[["molecule", "frame", "frames"]].to_numpy(np.int64).T
     dark = first - np.roll(first + frames, 1)
     returns = np.diff(molecule, prepend=-1) == 0
     begins = ~returns | (dark > 0)
     on = np.bincount(np.cumsum(begins) - 1, frames).astype(int)
-    typical = np.quantile([_typical(draw) for draw in draws], (0.5, 0.025, 0.975), axis=0)
+    dark_frames, number = np.quantile(draws, (0.5, 0.025, 0.975), axis=0).T.tolist()
     return Kinetics(
         float(on.sum() / max(len(on), 1)),
-        Estimate(*typical[:, 0].tolist()),
-        Estimate(*typical[:, 1].tolist()),
+        Estimate(*dark_frames),
+        Estimate(*number),
         on,
         dark[returns & begins],
         np.bincount(molecule[begins]),
     )
 
 
-def _typical(dark: DarkTimes) -> tuple[float, float]:
+def typical(dark: DarkTimes) -> tuple[float, float]:
     """The median dark time and the mean number of blinks."""
     returned = np.cumsum(dark.chance[1:])
-    return 1 + int(np.searchsorted(returned, returned[-1] / 2)), dark.survival[1] / dark.survival[
-        -1
-    ]
+    median = 1 + int(np.searchsorted(returned, returned[-1] / 2))
+    return median, dark.survival[1] / dark.survival[-1]
 
 
 def missed_share(photons: np.ndarray) -> float:

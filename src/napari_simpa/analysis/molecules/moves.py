@@ -51,6 +51,14 @@ class Grouping(NamedTuple):
         unlinked = np.full(size, NONE)
         return cls(unlinked, unlinked.copy(), np.zeros(size, bool), np.zeros(size, np.int64))
 
+    def chain(self, molecule: np.ndarray) -> None:
+        """Link the blinks that have the same label."""
+        order = np.argsort(molecule, kind="stable")
+        same = np.diff(molecule[order]) == 0
+        earlier, later = order[:-1][same], order[1:][same]
+        self.before[:] = self.after[:] = NONE
+        self.before[later], self.after[earlier] = earlier, later
+
 
 @kernel
 def heads(before: np.ndarray) -> np.ndarray:

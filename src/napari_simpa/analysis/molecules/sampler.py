@@ -69,7 +69,10 @@ class Sampler:
             ended = np.geomspace(1, self.frames - 1, 3000).astype(int)
             dark = draw_dark_times(ended, np.full(1000, self.frames - 1), self.frames, self.rng)
             learned = Learned(dark, _CLASS_PRIOR / _CLASS_PRIOR.sum(), 1.0, _STRAYS)
-        self.learned = learned
+        longer = max(self.frames + 1 - len(learned.dark.survival), 0)  # than where it was learned
+        self.learned = learned._replace(
+            dark=DarkTimes(*(np.pad(law, (0, longer), "edge") for law in learned.dark))
+        )
 
     @property
     def starts(self) -> np.ndarray:
@@ -107,7 +110,7 @@ class Sampler:
         scale = (misfit / 2 + 10) / rng.gamma(np.count_nonzero(after != NONE) + 10)
 
         share = self.learned.strays / (self.learned.strays + self.false_odds[stray])
-        strays = rng.gamma(1 + rng.binomial(1, share).sum()) / (1 / _STRAYS + len(stray))
+        strays = rng.gamma(0.5 + rng.binomial(1, share).sum()) / (0.5 / _STRAYS + len(stray))
         classes = rng.dirichlet(counts + _CLASS_PRIOR)
         self.learned = Learned(dark, classes, scale, float(np.clip(strays, 1e-6, _MOST_STRAYS)))
         # The classes of lone blinks were integrated out above, so they are drawn again.
@@ -122,6 +125,21 @@ class Sampler:
         sure = variance[starts] <= np.quantile(variance[starts], 0.9)
         density, self.doubt = estimate_crowding(centres[starts], sure, self.positions, uncertainty)
         self.place = density / starts.sum()
+
+    def fuse_twins(self) -> None:
+        """Join molecules of several blinks that lie in one place. For the warm-up only.
+
+        One molecule may start out as two that take turns, which the moves are slow to undo.
+        """
+        head, centres, variance = self.molecules()
+        busy = np.flatnonzero(np.bincount(head) > 2)
+        if len(busy) < 2:
+            return
+        distance, nearest = spatial.KDTree(centres[busy]).query(centres[busy], [2])
+        twin, target = busy[nearest[:, 0]], np.arange(len(head))
+        fuse = (distance[:, 0] ** 2 < 12 * (variance[busy] + variance[twin])) & (twin < busy)
+        target[busy[fuse]] = twin[fuse]
+        self.grouping.chain(target[head])
 
     def cut_off_times(self) -> np.ndarray:
         """How long each molecule has been dark when the movie ends."""

@@ -1,0 +1,79 @@
+"""FRC and NeNA beside Picasso's, on the same table and split, and NeNA beside the true error.
+
+    python benchmarks/quality.py TABLE --picasso PYTHON [--truth CSV]
+
+TABLE is a run's folder or a Parquet table. PYTHON is that of an environment with picassosr 0.11.3.
+The truth has the columns frame, x_px and y_px.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import spatial
+
+from napari_simpa.analysis.blinks import merge_blinks
+from napari_simpa.analysis.molecules import group_blinks
+from napari_simpa.analysis.nena import own_positions
+from napari_simpa.analysis.quality import frc_between, nena
+from napari_simpa.run import open_results
+
+IN_PICASSO = """
+import json, sys
+import pandas as pd
+from picasso import postprocess
+rows, *halves = map(pd.read_csv, sys.argv[1:])
+precision = postprocess.nena(rows, [{"Pixelsize": 1}])[1]
+side = max(rows.x.max(), rows.y.max())
+resolutions = [
+    postprocess._frc(a, b, 1, precision, ((0, 0), (side, side)))[3]
+    for a, b in zip(halves[::2], halves[1::2])
+]
+print(json.dumps([precision, *resolutions]))
+"""
+
+
+def by_picasso(python: str, tables: list[pd.DataFrame]) -> list[float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch) / f"{number}.csv" for number in range(len(tables))]
+        for rows, path in zip(tables, paths, strict=True):
+            error = rows["uncertainty_px"]
+            columns = {"x": rows["x_px"], "y": rows["y_px"], "lpx": error, "lpy": error}
+            rows[["frame"]].assign(**columns).to_csv(path, index=False)
+        output = subprocess.check_output([python, "-c", IN_PICASSO, *paths], text=True)
+    return json.loads(output.splitlines()[-1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--picasso", required=True)
+    parser.add_argument("--truth", type=Path)
+    args = parser.parse_args()
+    rows = open_results(args.table).localizations
+    blinks, own = merge_blinks(rows), own_positions(rows)
+    coins = np.random.default_rng(0).random(len(blinks)) < 0.5
+    splits = {"molecule": coins[group_blinks(blinks)], "blink": coins}
+    halves = {name: (blinks[half], blinks[~half]) for name, half in splits.items()}
+    measured = nena(rows)
+    ours = {"NeNA": measured.precision_px} | {
+        f"FRC, split by {name}": frc_between(*pair).resolution_px for name, pair in halves.items()
+    }
+    theirs = by_picasso(args.picasso, [own, *(half for pair in halves.values() for half in pair)])
+    print(pd.DataFrame({"ours (px)": ours, "Picasso (px)": dict(zip(ours, theirs, strict=True))}))
+    print(f"Typical error {measured.typical_px:.4f} px, stated {measured.stated_px:.4f} px")
+    if args.truth:
+        truth, found = (
+            table[["x_px", "y_px", "frame"]].to_numpy(float) * (1, 1, 10)
+            for table in (pd.read_csv(args.truth), own)
+        )
+        distance = spatial.KDTree(truth).query(found)[0]
+        print(f"True error, from the median: {np.median(distance) / np.sqrt(np.log(4)):.4f} px")
+
+
+if __name__ == "__main__":
+    main()
