@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,9 +14,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
+class _SelfContainedLibrary(JITCodeLibrary):
+    """Machine code that calls its own copies of the functions that it uses.
+
+    numba gives each caller a copy of a callee, optimised anew, and lets the first copy loaded stand
+    for them all. Copies round differently, so a freshly compiled sampler and a cached one would
+    give different tables for the same seed.
+    """
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Later callers link to this snapshot, as usual.
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._finalize_final_module()
+
+
+class _RepeatableCompiler(Compiler):
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        library = _SelfContainedLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        library.enable_object_caching()
+        self.state.library = library
+        return super().compile_extra(func)
+
+
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, and cache it on disk."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    compiled: Any = numba.njit(
+        nogil=True, error_model="numpy", fastmath=_FAST_MATH, pipeline_class=_RepeatableCompiler
+    )(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # Neither the install nor the user's cache can be written.
             compiled.enable_caching()
