@@ -56,11 +56,12 @@ def main(runs: Path) -> None:
     workbench.bar.start.click()
     wait(lambda: session.running or session.task.busy)
     workbench.go_to("Thresholds")
+    viewer.layers.selection.active = viewer.layers["Reconstruction"]
     viewer.reset_view()
     save("workbench", picture(window))
 
     preview = workbench.go_to("Priors").preview
-    session.change({"roi": {"x_px": 40, "y_px": 4, "width_px": 24, "height_px": 56}})
+    session.change({"roi": {"x_px": 32, "y_px": 0, "width_px": 24, "height_px": 56}})
     preview.live.click()
     wait(lambda: preview.task.busy)
     spot = preview.inspection.candidates.nlargest(1, "photons").iloc[0]

@@ -92,7 +92,7 @@ def test_a_layer_from_any_reader(viewer, session, tiff, blinks, tmp_path, finish
     assert run.pixel_size_nm == pytest.approx(160) and run.path.is_relative_to(tmp_path / "data")
 
 
-@pytest.mark.parametrize(("key", "frames"), [("filaments", 400), ("circles", 100)])
+@pytest.mark.parametrize(("key", "frames"), [("filaments", 1500), ("circles", 100)])
 def test_samples_come_with_their_truth(viewer, session, key, frames):
     movie, truth = viewer.open_sample(PLUGIN, key)
     assert session.movie_layer is movie and len(session.movie) == frames

@@ -135,7 +135,9 @@ class Form(QWidget):
         grid.setColumnStretch(1, 5)
         for line, key in enumerate(keys):
             field = self._fields[key]
-            aside = ", ".join(filter(None, map(_shown(field).get, ("symbol", "unit"))))
+            aside = ",\N{NO-BREAK SPACE}".join(
+                filter(None, map(_shown(field).get, ("symbol", "unit")))
+            )
             label = QLabel(f"{field.title} ({aside})" if aside else field.title)
             label.setWordWrap(True)
             self.editors[key] = _editor(field, partial(self._edit, key))

@@ -58,7 +58,7 @@ class PreviewPanel(Panel):
             f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True)
         )
         self.posterior.setText(f"Molecules within {_SPOT_RADIUS_PX} px of the click: {chances}.")
-        style = {"size": 0.06, "face_color": "red", "border_width": 0, "canvas_size_limits": (3, 6)}
+        style = {"size": 0.15, "face_color": "red", "border_width": 0, "canvas_size_limits": (3, 6)}
         show: Any = self.session.layers.show
         show(CLOUD, near[["y_px", "x_px"]].to_numpy(float), "points", of_run=False, **style)
 

@@ -12,7 +12,7 @@ from napari_simpa.simulate import blinking, thesis
 
 
 def filaments() -> list[Any]:
-    scene = blinking.Scene()
+    scene = blinking.Scene(shape=(1500, 56, 56), photons=1200, density=1.0)
     metadata = Metadata(pixel_size_nm=scene.pixel_size_nm)
     return _layers("Blinking filaments", *blinking.simulate(scene, 0), metadata)
 

@@ -1,10 +1,11 @@
 """The docks: the workbench, with every panel in the order of work, and three panels alone."""
 
+from functools import partial
 from pathlib import Path
 
 import napari
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QButtonGroup,
     QFrame,
@@ -76,10 +77,13 @@ class Dock(QWidget):
     def changeEvent(self, event: QEvent | None) -> None:
         """napari only lets go of a closed dock's widget. Deleting it stops its work."""
         super().changeEvent(event)
-        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            for panel in self.findChildren(Panel):
-                panel.dismiss()
-            self.deleteLater()
+        if event and event.type() == QEvent.Type.ParentChange and self.isWindow():
+            QTimer.singleShot(0, partial(Dock._dismiss, self))  # The partial keeps it alive.
+
+    def _dismiss(self) -> None:
+        for panel in self.findChildren(Panel):
+            panel.dismiss()
+        self.deleteLater()
 
     def _tab_grid(self) -> QGridLayout:
         grid = QGridLayout()
