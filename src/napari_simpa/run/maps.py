@@ -92,4 +92,3 @@ def frame_rows(rows: pd.DataFrame, frame: int) -> pd.DataFrame:
     frames = rows["frame"].to_numpy()
     start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
     return rows.iloc[start:stop]
-
