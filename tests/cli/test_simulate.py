@@ -22,6 +22,7 @@ def test_each_truth_marks_the_bright_pixels(simpa, tmp_path, kind):
         (["--set", "density=-1"], "no possible movie"),
         (["--kind", "circles", "--set", "c=0.8"], "c must lie"),
         (["--kind", "frames", "--set", "molecules=2.5"], "whole number"),
+        (["--set", "density=1e9"], "more than"),
         (["--frames", 10**9], "at most"),
     ],
 )

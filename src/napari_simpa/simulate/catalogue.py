@@ -1,7 +1,7 @@
 """The simulators by name, with their parameters checked as users type them."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from napari_simpa.simulate import blinking, thesis
 
 Kind = Literal["blinking", "circles", "frames", "switching"]
 MOST_PIXELS = 2 * 10**9
-MOST_MOLECULE_FRAMES = 10**9
+MOST_ROWS = 5 * 10**7
 _MOLECULES = {"frames": 20, "switching": 600}
 
 
@@ -24,8 +24,12 @@ def simulate(
     if kind == "blinking":
         scene = _checked(blinking.Scene, parameters)
         shape = _checked_shape((frames or scene.shape[0], *scene.shape[1:]))
+        area_um2 = shape[1] * shape[2] * (scene.pixel_size_nm / 1000) ** 2
+        span = shape[0] + 3 * scene.blinks * (scene.on_frames + scene.off_frames)
+        if not scene.density * area_um2 * span <= MOST_ROWS:
+            raise SimpaError(f"These parameters ask for more than {MOST_ROWS:,} spots.")
         try:
-            movie = blinking.simulate(_checked(blinking.Scene, parameters | {"shape": shape}), seed)
+            movie = blinking.simulate(replace(scene, shape=shape), seed)
         except (ValueError, ZeroDivisionError) as error:
             raise SimpaError(f"These parameters describe no possible movie ({error}).") from error
         return *movie, scene.pixel_size_nm
@@ -34,7 +38,7 @@ def simulate(
     molecules = parameters.pop("molecules", _MOLECULES[kind]) if kind in _MOLECULES else 602
     imaging = _checked(thesis.Imaging, parameters)
     frames = _checked_shape((frames or 100, *imaging.shape))[0]
-    most = MOST_MOLECULE_FRAMES // frames // (100 if kind == "frames" else 1)
+    most = MOST_ROWS // (frames if kind == "frames" else 50)  # A switching one shines ten times.
     if not (isinstance(molecules, int) and 0 <= molecules <= most):
         raise SimpaError(
             f"With {frames:,} frames, molecules must be a whole number up to {most:,}."
