@@ -1,6 +1,7 @@
 import pytest
 
-from napari_simpa.gui.forms import Form, SettingsForm
+from napari_simpa.gui.forms import Form, SettingsForm, fold
+from napari_simpa.gui.panel import Note, Panel
 from napari_simpa.settings import Frames
 
 
@@ -41,6 +42,16 @@ def test_the_form_follows_the_session_and_folds_expert_fields(form, session):
     assert form.editors["emitter.density"].text() == "0.123456789"
     assert form.editors["effort"].currentText() == "Fast"
     assert form.editors["emitter.sweeps"].visibleRegion().isEmpty()
+
+
+def test_a_fold_grows_with_wrapped_text(dock, qtbot):
+    panel, note = dock(Panel), Note("short")
+    panel.resize(300, 600)
+    panel.add(fold("Title", note)).toggleButton().click()
+    note.setText("a good many words " * 20)
+    qtbot.waitUntil(
+        lambda: note.visibleRegion().boundingRect().height() >= note.heightForWidth(300)
+    )
 
 
 def test_a_free_standing_form(qtbot, type_into):

@@ -27,7 +27,7 @@ def test_a_new_movie_keeps_choices_but_not_those_of_the_old(viewer, session, bli
     viewer.add_image(blinks[0][0], name="a picture")
     assert session.movie_layer is first
     second = viewer.add_image(blinks[0][:9])
-    assert session.movie_layer is second and not first.visible
+    assert session.movie_layer is second and not first.visible and session.frame < 9
     assert session.settings.effort == "fast" and session.settings.frames.stop is None
     assert session.pixel_size_nm is None
     session.choose_movie(first)

@@ -27,6 +27,7 @@ from napari_simpa.gui.session import Session
 from napari_simpa.settings.base import Section
 
 AUTOMATIC = "automatic"
+_TALL = 10_000
 _NAMES = {name.lower(): name for name in ("EMCCD", "sCMOS", "SiMPa", "SiMPa_X", "SuReSim")}
 
 
@@ -37,19 +38,32 @@ def spelled(option: Any) -> str:
 
 def fold(title: str, *widgets: QWidget) -> QCollapsible:
     """Widgets folded away under a title."""
-    # superqt paints its arrows in a colour that ignores napari's theme.
-    folded = QCollapsible(f"▸ {title}", collapsedIcon=" ", expandedIcon=" ")
-    folded.setDuration(0)
-    button = folded.toggleButton()
-    folded.toggled.connect(lambda shown: button.setText(f"{'▾' if shown else '▸'} {title}"))
-    button.setIconSize(QSize(0, 0))
-    button.setToolTip("Click to show or hide.")
-    button.setStyleSheet("QPushButton { text-align: left; background: none; font-weight: bold }")
-    folded.layout().setContentsMargins(0, 0, 0, 0)
-    folded.content().layout().setContentsMargins(0, 0, 0, 0)
+    folded = _Fold(title)
     for widget in widgets:
-        folded.addWidget(widget)
+        folded.content().layout().addWidget(widget)  # `addWidget` would limit their height.
     return folded
+
+
+class _Fold(QCollapsible):
+    """Its arrow follows napari's theme, and its height follows wrapped text."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(collapsedIcon=" ", expandedIcon=" ")
+        self._title = title
+        self.setDuration(0)
+        button = self.toggleButton()
+        button.setIconSize(QSize(0, 0))
+        button.setToolTip("Click to show or hide.")
+        button.setStyleSheet("QPushButton {text-align: left; background: none; font-weight: bold}")
+        for holder in (self, self.content()):
+            holder.layout().setContentsMargins(0, 0, 0, 0)
+            holder.layout().setSpacing(2)
+        self.toggled.connect(self._follow)
+        self._follow(False)
+
+    def _follow(self, shown: bool) -> None:
+        self.setText(f"{'▾' if shown else '▸'} {self._title}")
+        self.content().setMaximumHeight(_TALL if shown else 0)
 
 
 class Choice(QComboBox):

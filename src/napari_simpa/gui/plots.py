@@ -25,6 +25,7 @@ class Plot(pg.PlotWidget):
         self._session = session
         self._legend = self.addLegend(offset=(-2, 2), verSpacing=-6)
         self.label(x, y)
+        self.getPlotItem().layout.setContentsMargins(1, 8 if y else 1, 4, 1)  # for the ticks' text
         for side in ("bottom", "left"):
             self.getAxis(side).setStyle(maxTickLevel=0, tickLength=3)
         self._apply_theme()

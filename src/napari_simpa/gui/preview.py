@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QCheckBox
 from napari_simpa.analysis.thresholds import select
 from napari_simpa.gui import compiling
 from napari_simpa.gui.panel import Note, Panel
+from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.result_layers import show_points
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run import measure
@@ -30,6 +31,11 @@ class PreviewPanel(Panel):
         self.live.setToolTip("Analyses it again whenever a setting or the frame changes.")
         self.live.toggled.connect(self._toggle)
         self.posterior = self.add(Note())
+        self.cloud = self.add(Plot(self.session, "x (px)", "y (px)", height=130))
+        self.cloud.setToolTip("Where the samples put the molecules near the click.")
+        self.cloud.setAspectLocked()
+        self.cloud.invertY()
+        self.cloud.hide()
         self.inspection: Any = None
         self._wanted: Any = None
         self._patch: Region | None = None
@@ -58,9 +64,12 @@ class PreviewPanel(Panel):
             f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True)
         )
         self.posterior.setText(f"Molecules within {_SPOT_RADIUS_PX} px of the click: {chances}.")
-        style = {"size": 0.15, "face_color": "red", "border_width": 0, "canvas_size_limits": (3, 6)}
-        show: Any = self.session.layers.show
-        show(CLOUD, near[["y_px", "x_px"]].to_numpy(float), "points", of_run=False, **style)
+        style: dict[str, Any] = {"size": 0.05, "face_color": "red", "border_color": "red"}
+        points = near[["y_px", "x_px"]].to_numpy(float)
+        self.session.layers.show(CLOUD, points, "points", of_run=False, **style)
+        self.cloud.clear()
+        self.cloud.dots(points[:, 1], points[:, 0], "#ff3030")
+        self.cloud.setVisible(len(points) > 0)
 
     def _toggle(self, live: bool) -> None:
         self._wanted = self._patch = None
@@ -71,6 +80,7 @@ class PreviewPanel(Panel):
             self.task.cancel()
             self.inspection = None
             self.posterior.setText("")
+            self.cloud.hide()
             self.session.layers.remove(FITTED, RESIDUAL, POINTS, CLOUD)
             while self._covered:
                 self._covered.pop().visible = True
@@ -135,6 +145,7 @@ class PreviewPanel(Panel):
         kept = select(self.inspection.candidates, settings.thresholds)
         show_points(session, POINTS, kept, "#ffb000", of_run=False)
         session.layers.remove(CLOUD)
+        self.cloud.hide()
         self.say("")
         self.posterior.setText(_HINT)
         if new:

@@ -70,6 +70,8 @@ class RegionLayer(SessionPart):
                 roi = self.session.settings.roi
                 self.session.failed.emit("A region must cover at least 3 × 3 pixels of the movie.")
         self._show(roi)
+        if self._layer.mode != "select":
+            self._layer.mode = "pan_zoom"
         self.session.change({"roi": roi})
 
     def _on_removed(self, event: Any) -> None:

@@ -129,6 +129,8 @@ class Session(QObject):
         self.settings = self.settings.model_copy(update=fresh)
         self._align()
         self.viewer.reset_view()
+        if self.movie is not None and self.frame >= len(self.movie):  # A longer one is open too.
+            self.viewer.dims.set_point(-3, 0)
         self.movie_changed.emit()
         self.settings_changed.emit()
 
