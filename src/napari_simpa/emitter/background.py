@@ -12,8 +12,7 @@ from scipy.ndimage import grey_opening
 from napari_simpa.emitter.state import PAD
 from napari_simpa.jit import kernel
 
-import os
-_STEADY_BINS, _CHANGING_BINS = float(os.environ.get("SB",0.8)), float(os.environ.get("CB",2.5))  # the smoothers' widths
+_STEADY_BINS, _CHANGING_BINS = 1.0, 2.5  # the smoothers' widths
 LEAST_VARIANCE = 0.5  # below about one count, noise is far from Gaussian
 
 
@@ -36,11 +35,18 @@ def smooth(bins: np.ndarray) -> np.ndarray:
     return steady + _blur(bins - steady, _CHANGING_BINS)
 
 
-def lower_envelope(bins: np.ndarray, noise: float) -> np.ndarray:
-    """A first background: the smooth surface that the bins without spots lie on."""
+def first_guess(pixels: np.ndarray, floor: np.ndarray, sigma_px: float) -> np.ndarray:
+    """The smooth surface that the bins without spots lie on, before anything is fitted."""
+    side = 3.2 * sigma_px
+    rows, columns = (max(round(length / side), 1) for length in floor.shape)
+    bins = bin_residual(pixels, (len(pixels), rows, columns))
+    bins[bins == 0] = low = np.quantile(
+        bins[:: max(len(bins) // 4, 1)], 0.2
+    )  # if all pixels are bad
+    noise = np.float32(np.sqrt(max(low + floor.mean(), 1)) / side)
     trend = np.quantile(bins[:, ::2, ::2], 0.2, axis=(1, 2), keepdims=True, method="lower")
     darkest = np.quantile(bins - trend, 0.08, axis=0, method="lower")
-    level = trend + _blur(grey_opening(darkest, 3), _STEADY_BINS) + noise
+    level = trend + _blur(grey_opening(darkest, 4), _STEADY_BINS) + noise
     for _ in range(3):
         level = smooth(np.where(bins < level + 2 * noise, bins, level))
     return level

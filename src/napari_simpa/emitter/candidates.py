@@ -10,14 +10,15 @@ from scipy.special import expit
 from napari_simpa.emitter.gaussian import MODE, approximate, position_variance, substitute
 from napari_simpa.emitter.maps import field_sums
 from napari_simpa.emitter.matching import REFERENCE, match, successors, unroll
-from napari_simpa.emitter.sampler import P, Sampler
+from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import BLINK, Record, Rng
 from napari_simpa.jit import kernel
 from napari_simpa.psf import KNOTS
 
 _GATE = 2.2  # spot widths within which two samples can be the same molecule
-_LEAST_PROBABILITY = 0.05
+_LEAST_PROBABILITY = 0.1
+_FAINTEST = 4.0  # standard deviations of brightness, below which a spot gives no position
 
 
 class Estimates(NamedTuple):
@@ -53,7 +54,9 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
     rows["variance"] = rows["variance"] * (count + 3) / (count - 1) + (0.5 / count) ** 4
     blink = _join(rows, successor, votes)
     rows["count"] /= len(samples)
-    likely = rows["count"] >= _LEAST_PROBABILITY
+    likely = (rows["count"] >= _LEAST_PROBABILITY) & (
+        rows["amplitude"] > _FAINTEST * sampler.chain["noise"]
+    )
     return Estimates(_share_positions(rows[likely], blink[likely]), blink[likely])
 
 
@@ -99,17 +102,21 @@ def _refit_alone(chains: Record, pixels: np.ndarray, rng: Rng, spots: Record) ->
     return alone
 
 
-def _settle_isolated(sampler: Sampler, rows: np.ndarray, blink: np.ndarray, alone: np.ndarray) -> None:
+def _settle_isolated(
+    sampler: Sampler, rows: np.ndarray, blink: np.ndarray, alone: np.ndarray
+) -> None:
     """A bright blink with no neighbour has a Gaussian posterior, which needs no samples."""
     points = np.stack([rows["x"], rows["y"], 100 * rows["frame"]], 1)
-    pairs = KDTree(points, balanced_tree=False).query_pairs(P("ISO", 3.5) * sampler.priors.width_px, output_type="ndarray")
+    pairs = KDTree(points, balanced_tree=False).query_pairs(
+        3.5 * sampler.priors.width_px, output_type="ndarray"
+    )
     crowding = np.bincount(pairs.ravel(), rows["count"][pairs[:, ::-1]].ravel(), len(rows))
     weight = (rows["count"] > 0.5) / alone[:, 2]
     total = np.bincount(blink, weight)[blink] + 1e-20
     clear = np.bincount(blink, weight * np.minimum(crowding, 1))[blink] < 0.3 * total
     clear &= total * (0.2 * sampler.priors.width_px) ** 2 > 1
-    rows["variance"] *= P("INF", 1.2) ** 2
-    rows["variance"][clear] = P("INF0", 1.05) ** 2 / total[clear]
+    rows["variance"] *= 1.2**2
+    rows["variance"][clear] = 1.05**2 / total[clear]
     for axis, own in zip("xy", alone.T, strict=False):
         rows[axis][clear] = (np.bincount(blink, weight * own)[blink] / total)[clear]
 

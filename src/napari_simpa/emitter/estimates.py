@@ -1,19 +1,28 @@
 """The estimates that learning is made of, each from samplers on a few crops of the movie."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.optimize import minimize
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from napari_simpa.emitter.crops import Crop
 from napari_simpa.emitter.matching import unroll
 from napari_simpa.emitter.prior import log_brightness
 from napari_simpa.emitter.sampler import Sampler
-from napari_simpa.emitter.spots import tabulate
 from napari_simpa.emitter.state import Record
 from napari_simpa.jit import kernel
 from napari_simpa.priors.emitter import brightness
-from napari_simpa.psf import KNOTS, STEPS
-from napari_simpa.psf.families import POWERS, Basis
 from napari_simpa.settings.emitter import EmitterPriors
+
+
+def _near_spots(image: np.ndarray) -> np.ndarray:
+    """The image around its clear spots, with none outweighing the rest, and zero elsewhere."""
+    blurred = np.abs(gaussian_filter(image, (0, 1.2, 1.2), mode="constant"))
+    peak = maximum_filter(blurred, (1, 9, 9))
+    noise = 0.15 * np.median(np.abs(np.diff(image, 2, 1)))  # of the blurred image
+    clear = peak > 6 * noise
+    return image * clear / np.maximum(peak, np.median(peak[clear]) if clear.any() else 1)
 
 
 def first_width(stacks: list[np.ndarray]) -> float:
@@ -22,30 +31,28 @@ def first_width(stacks: list[np.ndarray]) -> float:
     Molecules blink independently, so neither their density nor the structure shows in it.
     """
     lags = np.arange(1, min(9, max(stacks[0].shape[1:]) - 1))
-    for images in (
-        [stack - stack[::-1] for stack in stacks],
-        stacks,
-    ):  # the second, if nothing blinks
-        covariance, power, pixels = np.zeros(len(lags)), 0.0, sum(i.size for i in images)
-        for image in images:
-            image = np.nan_to_num(image - np.nanmedian(image))
-            limit = 3 * np.quantile(np.abs(image), 0.99)  # a fiducial must not decide alone
-            image = (
-                np.clip(image, -limit, limit)
-                if np.quantile(image, 0.99) > 4 * np.quantile(image, 0.75)
-                else image
-            )
-            power += float(np.sum(image**2))
+    changes = [stack - stack[::-1] for stack in stacks]
+    for images in (changes, [stack - np.nanmedian(stack) for stack in stacks]):  # if nothing blinks
+        covariance = np.zeros(len(lags))
+        for image in map(np.nan_to_num, images):
+            spots = _near_spots(image)
             for i, lag in enumerate(lags):
-                covariance[i] += np.sum(image[:, lag:] * image[:, :-lag])
-                covariance[i] += np.sum(image[..., lag:] * image[..., :-lag])
-        if len(lags) >= 3 and np.ptp(covariance) > 20 * power / np.sqrt(pixels):
+                covariance[i] += np.sum(spots[:, lag:] * image[:, :-lag])
+                covariance[i] += np.sum(spots[..., lag:] * image[..., :-lag])
+        if len(lags) >= 3 and covariance[0] > 0:
             widths = np.geomspace(0.6, 3.5, 100)
             curves = np.exp(-((lags / (2 * widths[:, None])) ** 2))
             curves -= curves.mean(1, keepdims=True)
             best = widths[np.argmax(curves @ covariance / np.linalg.norm(curves, axis=1))]
             return float(np.sqrt(best**2 - 1 / 12))
     return 1.2
+
+
+def spot_height(crops: list[Crop]) -> float:
+    """A rough peak of a bright spot, and at least that of a detectable one."""
+    usable = np.concatenate([signal[np.isfinite(signal)][::7] for signal, _ in crops] + [[0]])
+    level, peak = np.quantile(usable, [0.5, 0.998])
+    return float(max(peak - level, 4 * np.sqrt(max(level + crops[0][1].mean(), 1))))
 
 
 @kernel
@@ -56,41 +63,74 @@ def _log_brightness(chains: Record, blinks: Record) -> float:
     return result
 
 
-def refit_brightness(sampler: Sampler, blinks: np.ndarray, priors: EmitterPriors) -> EmitterPriors:
-    """The brightness prior under which these blinks are likeliest."""
+def refit_brightness(
+    sampler: Sampler, blinks: np.ndarray, priors: EmitterPriors
+) -> tuple[float, EmitterPriors]:
+    """The brightness prior near `priors` under which these blinks are likeliest, after its cost."""
     chains, faintest = sampler.chains.copy(), 4 * float(sampler.chain["noise"]) * sampler.excess
-    bounds = {
-        "photons": (faintest, 1e5 * faintest),
-        "photons_spread": (0.05, 1.5),
-        "flicker": (0.03, 1.0),
-        "erratic": (0.005, 0.5),
-        "partial": (0.02, 1.0),
-        "ramp": (0.05, 4.0),
-        "unresolved": (0.01, 0.6),
+    # Lowest, highest, and the first step in the logarithm
+    ranges = {
+        "photons": (faintest, 1e5 * faintest, 0.15),
+        "photons_spread": (0.05, 1.5, 0.4),
+        "erratic": (0.005, 0.2, 1.0),
+        "partial": (0.02, 1.0, 0.7),
     }
-    limits = np.log(list(bounds.values()))
+    # Blinks show the flicker, and their length fixes the ramp. Single frames show only the ramp.
+    ranges |= {"flicker": (0.03, 0.5, 0.5)} if priors.linked else {"ramp": (0.05, 4.0, 1.0)}
+    table = np.array(list(ranges.values()))
+    limits = np.log(table[:, :2])
 
     def candidate(point: np.ndarray) -> EmitterPriors:
-        return priors.model_copy(update=dict(zip(bounds, np.exp(point[:-1]).tolist(), strict=False)))
+        return priors.model_copy(update=dict(zip(ranges, np.exp(point).tolist(), strict=True)))
 
     def cost(point: np.ndarray) -> float:
         trial = candidate(point)
         light = brightness(trial)
-        pairs = np.gradient(light.level) * np.exp(-0.5 * ((light.level - 0.8) / np.hypot(0.2, trial.photons_spread)) ** 2)
-        chains["class_share"] = light.class_share + np.exp(point[-1]) * (pairs / pairs.sum() - light.class_share)
-        chains["amplitude_density"] = light.density
+        chains["class_share"], chains["amplitude_density"] = light.class_share, light.density
         chains["typical"] = trial.photons / sampler.excess
-        return 0.02 * len(blinks) * np.exp(point[-1]) - _log_brightness(chains, blinks)
+        return -_log_brightness(chains, blinks)
 
-    start = np.clip(np.log([getattr(priors, name, 0.1) for name in bounds]), *limits.T)
-    steps = np.diag([0.15, 0.4, 0.5, 1.0, 0.7, 1.0, 1.2]) * np.where(start > limits.mean(1), -1, 1)
+    start = np.clip(np.log([getattr(priors, name) for name in ranges]), *limits.T)
+    steps = np.diag(table[:, 2] * np.where(start > limits.mean(1), -1, 1))
     options = {
         "initial_simplex": [start, *(start + steps)],
-        "maxfev": 180,
+        "maxfev": 120,
         "fatol": 0.5,
         "xatol": 1,
     }
-    return candidate(minimize(cost, start, method="Nelder-Mead", bounds=limits, options=options).x)
+    best = minimize(cost, start, method="Nelder-Mead", bounds=limits, options=options)
+    return best.fun, candidate(best.x)
+
+
+def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
+    """One molecule's photons and their relative spread, if clusters' light comes in clear multiples.
+
+    A cluster's total does not depend on how the sampler has divided it, so this sees through
+    crowds in which EM would take very long to find that all molecules are alike.
+    """
+    sums = []
+    for sampler in samplers:
+        rows = unroll(sampler.blinks, len(sampler.signal))[0]
+        tree = KDTree(np.stack([rows["x"], rows["y"], 100 * rows["frame"]], 1))
+        touching = tree.sparse_distance_matrix(tree, 2.5 * sampler.priors.width_px)
+        sums.append(
+            np.bincount(connected_components(touching)[1], rows["amplitude"]) * sampler.excess
+        )
+    totals = np.concatenate(sums)
+    if len(totals) < 200:
+        return None
+    edges = np.linspace(0, 5 * np.quantile(totals, 0.25), 101)
+    counts, light = np.histogram(totals, edges)[0], (edges[1:] + edges[:-1]) / 2
+    grid = np.ix_(
+        edges[8:31], np.geomspace(0.06, 0.4, 12), np.linspace(0.05, 0.8, 8), range(1, 13), light
+    )
+    unit, spread, more, k, light = grid
+    sd = unit * spread * np.sqrt(k)
+    density = (more ** (k - 1) * np.exp(-0.5 * ((light - k * unit) / sd) ** 2) / sd).sum(3)
+    fit = np.log(0.97 * density / density.sum(-1, keepdims=True) + 0.03 / len(counts)) @ counts
+    best = np.unravel_index(np.argmax(fit), fit.shape)
+    photons, relative = float(unit.flat[best[0]]), float(spread.flat[best[1]])
+    return (photons, relative) if relative < 0.26 else None
 
 
 def blink_frames(blinks: np.ndarray, frames: int) -> float:
@@ -146,10 +186,3 @@ def movement(samplers: list[Sampler]) -> tuple[float, bool]:
     expected = float(np.median(variance[sign > 0]))
     step = float(np.sqrt(max(median**2 / np.log(4) - 1.3 * expected, 0)))
     return step, step < float(np.sqrt(expected / 2))
-
-
-def isolated(sampler: Sampler) -> np.ndarray:
-    """Of blinks of one frame, the third that lie farthest from any other."""
-    blinks = sampler.blinks
-    points = np.stack([blinks["x"], blinks["y"], 100 * blinks["first"]], 1)
-    return blinks[np.argsort(-KDTree(points).query(points, [2])[0][:, 0])[: len(blinks) // 4 + 100]]

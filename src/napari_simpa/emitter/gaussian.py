@@ -179,8 +179,9 @@ def _advance(chain: Record, blink: Record, dx: float, dy: float, dshape: float, 
 @inner
 def confine(chain: Record, blink: Record) -> None:
     """Bring a guess, even NaN, to where its spot can be drawn."""
-    blink.x = min(blink.x, chain.columns - 1 + OUTSIDE_PX) if blink.x > -OUTSIDE_PX else -OUTSIDE_PX
-    blink.y = min(blink.y, chain.rows - 1 + OUTSIDE_PX) if blink.y > -OUTSIDE_PX else -OUTSIDE_PX
+    edge = OUTSIDE_PX - 0.01
+    blink.x = min(blink.x, chain.columns - 1 + edge) if blink.x > -edge else -edge
+    blink.y = min(blink.y, chain.rows - 1 + edge) if blink.y > -edge else -edge
     blink.shape = min(blink.shape, MAX_SHAPE) if blink.shape > -MAX_SHAPE else -MAX_SHAPE
 
 

@@ -43,7 +43,9 @@ def fit_cell(chain: Record, pixels: np.ndarray, rng: Rng) -> None:
 
 
 @inner
-def _set_up(chain: Record, pixels: np.ndarray, rng: Rng, index: int, stage: int, crowded: bool) -> bool:
+def _set_up(
+    chain: Record, pixels: np.ndarray, rng: Rng, index: int, stage: int, crowded: bool
+) -> bool:
     """Set up one stage's move on a blink, if it is worth trying."""
     blink, chain.steps = chain.blinks[index], 3 if stage == _SPLIT else 1
     if stage == _REFIT:

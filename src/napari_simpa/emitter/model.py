@@ -11,7 +11,7 @@ from napari_simpa.camera import standardize
 from napari_simpa.columns import COLUMNS
 from napari_simpa.emitter import candidates
 from napari_simpa.emitter.matching import unroll
-from napari_simpa.emitter.sampler import P, Sampler
+from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.priors.emitter import MAX_FRAMES, effective
 from napari_simpa.progress import Checkpoint
 from napari_simpa.settings import Settings
@@ -47,7 +47,7 @@ class EmitterModel:
     ) -> Analysis:
         signal, floor = standardize(pixels, self.camera, read.rows, read.columns)
         sampler = Sampler(signal, floor, self.camera.excess, self.psf, self.priors, rng)
-        sampler.fit_blinks()
+        sampler.fit()
         if not self.sweeps:
             return Analysis(
                 sampler, candidates.table(sampler, candidates.from_fit(sampler), False), [], {}
@@ -55,8 +55,8 @@ class EmitterModel:
         burn_in, samples, summaries = self.sweeps // 3, [], []
         for sweep in range(self.sweeps):
             checkpoint(sweep / self.sweeps)
-            if sweep <= burn_in and (burn_in - sweep) % _ADAPT_EVERY == 0 or sweep == 0:
-                sampler.explore(0)
+            if (sweep <= burn_in and (burn_in - sweep) % _ADAPT_EVERY == 0) or sweep == 0:
+                sampler.adapt()
             sampler.step()
             if sweep >= burn_in and sweep % max((self.sweeps - burn_in) // _SAMPLES, 1) == 0:
                 samples.append(unroll(sampler.blinks, len(signal))[:2])

@@ -56,7 +56,7 @@ def log_brightness(chain: Record, blink: Record) -> float:
 @inner
 def log_prior(chain: Record, blink: Record) -> float:
     """Blinks are a Poisson process in place and starting frame, marked with the rest."""
-    edge = 0.5 + OUTSIDE_PX
+    edge = OUTSIDE_PX
     inside = (
         -edge <= blink.x < chain.columns - 1 + edge and -edge <= blink.y < chain.rows - 1 + edge
     )

@@ -9,7 +9,15 @@ import math
 
 import numpy as np
 
-from napari_simpa.emitter.gaussian import DRAW, EVALUATE, MODE, approximate, confine, position_variance, substitute
+from napari_simpa.emitter.gaussian import (
+    DRAW,
+    EVALUATE,
+    MODE,
+    approximate,
+    confine,
+    position_variance,
+    substitute,
+)
 from napari_simpa.emitter.moves import reverse
 from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, log_prior
 from napari_simpa.emitter.spots import log_likelihood, paint
@@ -75,7 +83,9 @@ def attempt(chain: Record, pixels: np.ndarray, rng: Rng, move: int) -> bool:
             ratio += reverse(chain, rng, move)
         accepted = ratio - old_volume + _MARGIN > 0
         if accepted:
-            accepted = ratio + _search(chain, pixels, rng, _NEW_BANK, chain.back, n_old, EVALUATE) > 0
+            accepted = (
+                ratio + _search(chain, pixels, rng, _NEW_BANK, chain.back, n_old, EVALUATE) > 0
+            )
     kept, bank = (new, _NEW_BANK) if accepted else (old, _OLD_BANK)
     for i in range(n_new if accepted else n_old):
         paint(chain, pixels, bank + i, kept[i], -1.0)

@@ -1,29 +1,36 @@
 """A block's pixels and its current blinks, with the steps that fit and sample them."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from napari_simpa.emitter import background
 from napari_simpa.emitter.peaks import find_peaks, matched_filter
 from napari_simpa.emitter.spots import tabulate
-from napari_simpa.emitter.state import BLINK, CELL_BLINKS, PAD, RATE_MAP, SEED, Rng, empty_chain
+from napari_simpa.emitter.state import (
+    BLINK,
+    CELL_BLINKS,
+    OUTSIDE_PX,
+    PAD,
+    RATE_MAP,
+    SEED,
+    Rng,
+    empty_chain,
+)
 from napari_simpa.emitter.sweep import paint_all, sweep
-from napari_simpa.priors import emitter as priors_of
+from napari_simpa.priors.emitter import MAX_FRAMES, brightness, lengths
 from napari_simpa.psf import KNOTS, STEPS, width_spread
 from napari_simpa.settings.emitter import EmitterPriors, Psf
-import os
 
-
-def P(k, d):
-    return float(os.environ.get(k, d))
-
-
-#                shift resize exchange split merge birth death
-_LINKED = np.array(eval(os.environ.get("SH","[0.22, 0.26, 0.12, 0.15, 0.15, 0.05, 0.05]")))
+# How often to try: shift, resize, exchange, split, merge, birth, death
+_LINKED = np.array([0.22, 0.26, 0.12, 0.15, 0.15, 0.05, 0.05])
 _UNLINKED = np.array([0.4, 0.0, 0.0, 0.2, 0.2, 0.1, 0.1])
+# Moves in a sweep: for a blink alone, for a peak of the residual, and for a bare pixel
+_BLINK_EFFORT, _PEAK_EFFORT, _IDLE_EFFORT = 1.0, 0.3, 5e-5
+_LOCAL_SHARE = 0.8  # of the birth rate that follows where molecules have been seen
 
 
 class Sampler:
-    """`signal` and `floor` come from `camera.standardize`; `excess` is photons per unit of signal."""
+    """`signal` and `floor` come from `camera.standardize`. `excess` is photons per unit of signal."""
 
     def __init__(
         self,
@@ -34,7 +41,7 @@ class Sampler:
         priors: EmitterPriors,
         rng: Rng,
     ) -> None:
-        self.excess, self.rng, self.floor = excess, rng, floor
+        self.floor, self.excess, self.priors, self.rng = floor, excess, priors, rng
         frames, rows, columns = signal.shape
         self.pixels = np.zeros((frames, rows + 2 * PAD, 2, columns + 2 * PAD), np.float32)
         self.residual, self.weight = (self.pixels[:, PAD:-PAD, i, PAD:-PAD] for i in (0, 1))
@@ -42,139 +49,69 @@ class Sampler:
         self.signal = signal if usable.all() else np.where(usable, signal, np.float32(0))
         self.residual[:] = self.signal
         self.background = np.zeros_like(signal)
-        self.store, self.count = np.empty(CELL_BLINKS, BLINK), 0
+        self.bins = background.first_guess(self.pixels, floor, priors.width_px)
+        self._reweigh(fitted=False)
+
+        self.store, self.count = np.empty(0, BLINK), 0
+        self.seeds = np.empty(0, SEED)
         self.chains = empty_chain()
         self.chain = self.chains[0]
         self.chain["frames"], self.chain["rows"], self.chain["columns"] = signal.shape
-        self.seeds = np.empty(0, SEED)
-
-        bin_px = 3.2 * priors.width_px
-        shape = frames, max(round(rows / bin_px), 1), max(round(columns / bin_px), 1)
-        bins = background.bin_residual(self.pixels, shape)
-        bins[bins == 0] = level = np.quantile(bins[:: max(frames // 4, 1)], 0.2)
-        self.bins = background.lower_envelope(
-            bins, float(np.sqrt(max(level + floor.mean(), 1)) / bin_px)
-        )
-        background.reweigh(
-            self.pixels, self.signal, floor, self.background, self.bins, priors.shape_error, False
-        )
         self.assume(psf, priors)
 
     @property
     def blinks(self) -> np.ndarray:
         return self.store[: self.count]
 
+    def hold(self, blinks: np.ndarray, psf: Psf | None = None) -> None:
+        """Put these blinks, and this spot shape, in place of the current ones."""
+        paint_all(self.chains, self.pixels.ravel(), self.blinks, 1.0)
+        if psf is not None:
+            self.psf, self.chain["stamp_key"] = psf, np.nan
+            self.chain["table"] = tabulate(psf.images)
+            self.chain["radius"] = psf.images.shape[-1] // (2 * STEPS)
+        self.store, self.count = blinks, len(blinks)
+        paint_all(self.chains, self.pixels.ravel(), blinks, -1.0)
+
     def assume(self, psf: Psf, priors: EmitterPriors) -> None:
         """Go on with this spot shape and these priors."""
-        self.psf, self.priors, chain = psf, priors, self.chain
-        self.paint(self.blinks, 1.0)
-        chain["table"], chain["radius"] = tabulate(psf.images), psf.images.shape[-1] // (2 * STEPS)
-        chain["stamp_key"] = np.nan
-        self.paint(self.blinks, -1.0)
-        chain["sigma"] = priors.width_px
+        self.hold(self.blinks, psf)
+        self.priors, chain, light = priors, self.chain, brightness(priors)
         variance = max(self.bins.mean() + self.floor.mean(), background.LEAST_VARIANCE)
-        chain["noise"] = np.sqrt(variance / (chain["table"][len(KNOTS) // 2, 0, 0] ** 2).sum())
-        light = priors_of.brightness(priors)
+        chain["noise"] = np.sqrt(variance / np.sum(chain["table"][len(KNOTS) // 2, 0, 0] ** 2))
+        chain["sigma"] = priors.width_px
+        chain["shape_sd"] = np.clip(priors.width_spread_px / width_spread(psf), 0.05, 2.5)
         chain["class_share"], chain["amplitude_density"] = light.class_share, light.density
         chain["role_mean"], chain["role_sd"] = light.role_mean, np.maximum(light.role_sd, 0.1)
-        chain["typical"], chain["spread"] = (
-            priors.photons / self.excess,
-            max(priors.photons_spread, 0.15),
-        )
-        chain["shape_sd"] = np.clip(priors.width_spread_px / width_spread(psf), 0.05, 2.5)
+        chain["typical"] = priors.photons / self.excess
+        chain["spread"] = max(priors.photons_spread, 0.15)
         self.link(priors.linked)
 
     def link(self, linked: bool) -> None:
-        """Let blinks last several frames, or only one."""
+        """Let blinks last several frames, or only one. Also sets their birth rate."""
+        self.linked, chain = linked, self.chain
         frames = self.priors.blink_frames if linked else 1
-        self.chain["longest"] = priors_of.MAX_FRAMES if linked else 1
-        self.chain["log_length"][1:] = np.log(priors_of.lengths(self.priors)[1:]) if linked else 0
-        self.chain["log_open_end"] = np.log(frames)
-        self.chain["rate_zoom"] = zoom = min(P("ZOOM", 2), (RATE_MAP - 1) / (max(self.signal.shape[1:]) + 5))
-        size = [int((n + 4) * zoom) + 1 for n in self.signal.shape[1:]]
-        rate = np.full(size, self.priors.density / 100 / frames)
-        if (mix := P("MIX", 0.8)) and self.count and not self.chain["greedy"] * 0:
-            from scipy.ndimage import gaussian_filter
-            b = self.blinks
-            n = b["last"] - b["first"] + 1
-            sure = (n > 1) | (b["amplitude"][np.arange(len(b)), b["first"]] > 6 * self.chain["noise"])
-            h = np.histogram2d((b["y"] + 2.5) * zoom, (b["x"] + 2.5) * zoom, size, [(0, size[0]), (0, size[1])], weights=sure * n)[0]
-            h = gaussian_filter(h, P("SM", 0.8) * zoom * self.priors.width_px)
-            rate *= 1 - mix + mix * h / h.mean()
-        self.chain["log_birth_rate"][: size[0], : size[1]] = np.log(rate)
+        chain["longest"], chain["log_open_end"] = MAX_FRAMES if linked else 1, np.log(frames)
+        chain["log_length"][1:] = np.log(lengths(self.priors)[1:]) if linked else 0
+        rate = self.priors.density / 100 / frames * self._relative_density()
+        chain["log_birth_rate"][: rate.shape[0], : rate.shape[1]] = np.log(rate)
 
-    def paint(self, blinks: np.ndarray, sign: float) -> None:
-        paint_all(self.chains, self.pixels.ravel(), blinks, sign)
-
-    def hold(self, blinks: np.ndarray) -> None:
-        """Put these blinks in place of the current ones."""
-        self.paint(self.blinks, 1.0)
-        self.store, self.count = blinks, len(blinks)
-        self.paint(blinks, -1.0)
-
-    def refresh(self, *, level: bool = True) -> None:
-        """Estimate the weights again and, once most spots are fitted, the background's level."""
-        if level:
-            self.bins = background.smooth(self.bins + background.bin_residual(self.pixels, self.bins.shape))
-        background.reweigh(
-            self.pixels,
-            self.signal,
-            self.floor,
-            self.background,
-            self.bins,
-            self.priors.shape_error,
-            True,
+    def _relative_density(self) -> np.ndarray:
+        """Where clear blinks lie, blurred by about a spot so that it holds no finer structure."""
+        extent = np.array(self.signal.shape[1:]) - 1 + 2 * OUTSIDE_PX
+        self.chain["rate_zoom"] = zoom = min(
+            1.5 / self.priors.width_px, (RATE_MAP - 1) / extent.max()
         )
-
-    def peaks(self, level: float) -> np.ndarray:
-        seeds = np.zeros(self.signal.size // 8 + 1, SEED)
-        return seeds[: find_peaks(self.pixels, matched_filter(self.priors.width_px), level, seeds)]
-
-    def _sweep(self, seeds: np.ndarray, cell: tuple[int, float], idle_effort: float) -> None:
-        room = 2 * (self.count + len(seeds) + 2 * CELL_BLINKS)
-        if len(self.store) < 0.8 * room:
-            blinks, self.store = self.blinks, np.empty(room, BLINK)
-            self.store[: self.count] = blinks
-        shares = _LINKED if self.chain["longest"] > 1 else _UNLINKED
-        self.count = sweep(
-            self.chains,
-            self.pixels.ravel(),
-            self.rng,
-            self.store,
-            self.count,
-            seeds,
-            shares,
-            cell,
-            idle_effort,
-        )
-
-    def fit(self, level: float | None) -> None:
-        """One greedy pass, with births where the residual exceeds `level` standard deviations."""
-        self.chain["greedy"] = 1
-        seeds = self.seeds[:0] if level is None else self.peaks(level)
-        self._sweep(seeds, (1, 32 * self.priors.width_px), 0.0)
-
-    def fit_frames(self) -> None:
-        """Fit each frame by itself, from nothing."""
-        for level in (5.0, 4.0, 4.0):
-            self.fit(level)
-            self.refresh(level=False)
-
-    def fit_blinks(self) -> None:
-        """The whole multi-emitter fit."""
-        for turn, level in enumerate((5.0, 4.0, 4.0, 4.0, None)):
-            self.link(self.priors.linked and turn >= 2)
-            self.fit(level)
-            if turn < 3:
-                self.refresh(level=turn > 0)
-
-    def explore(self, sweeps: int) -> None:
-        """Sample without keeping anything, and adapt to what was found."""
-        self.refresh()
-        self.link(self.chain["longest"] > 1)
-        self.plan()
-        for _ in range(sweeps):
-            self.step()
+        shape, blinks = (extent * zoom).astype(int) + 1, self.blinks
+        frames = blinks["last"] - blinks["first"] + 1
+        opening = blinks["amplitude"][np.arange(len(blinks)), blinks["first"]]
+        clear = (frames > 1) | (opening > 6 * self.chain["noise"])
+        if not clear.any():
+            return np.ones(shape)
+        row, column = (((blinks[axis] + OUTSIDE_PX) * zoom).astype(int) for axis in "yx")
+        seen = np.bincount(row * shape[1] + column, clear * frames, shape.prod()).reshape(shape)
+        seen = gaussian_filter(seen, 0.8 * self.priors.width_px * zoom, truncate=3)
+        return 1 - _LOCAL_SHARE + _LOCAL_SHARE * seen / seen.mean()
 
     def density(self) -> float:
         """Molecules that shine in a frame, per 100 pixels."""
@@ -182,18 +119,61 @@ class Sampler:
         shining = np.sum(self.blinks["last"] - self.blinks["first"] + 1) + 0.5
         return float(100 * shining / (frames * (rows + 2) * (columns + 2)))
 
-    def plan(self) -> None:
-        """Decide where the following sweeps spend their moves."""
+    def _reweigh(self, fitted: bool = True) -> None:
+        images = self.pixels, self.signal, self.floor, self.background
+        background.reweigh(*images, self.bins, self.priors.shape_error, fitted)
+
+    def refresh(self) -> None:
+        """Estimate the background and the weights again."""
+        change = background.bin_residual(self.pixels, self.bins.shape)
+        self.bins = background.smooth(self.bins + change)
+        self._reweigh()
+
+    def peaks(self, level: float) -> np.ndarray:
+        """Seeds where the residual looks like a spot, by `level` standard deviations."""
+        seeds = np.zeros(self.signal.size // 16 + 16, SEED)
+        return seeds[: find_peaks(self.pixels, matched_filter(self.priors.width_px), level, seeds)]
+
+    def _sweep(self, seeds: np.ndarray, cell: tuple[int, float], idle_effort: float) -> None:
+        needed = int(1.25 * (self.count + self.chain["greedy"] * len(seeds))) + 2 * CELL_BLINKS
+        if len(self.store) < needed:
+            blinks, self.store = self.blinks, np.empty(2 * needed, BLINK)
+            self.store[: self.count] = blinks
+        state = self.chains, self.pixels.ravel(), self.rng, self.store, self.count
+        self.count = sweep(*state, seeds, _LINKED if self.linked else _UNLINKED, cell, idle_effort)
+
+    def improve(self, level: float | None = None) -> None:
+        """One greedy pass, with births at the peaks above `level`."""
+        self.chain["greedy"] = 1
+        seeds = self.seeds[:0] if level is None else self.peaks(level)
+        self._sweep(seeds, (1, 32 * self.priors.width_px), 0.0)
+
+    def fit(self) -> None:
+        """The multi-emitter fit: frame by frame from nothing, and then as blinks."""
+        self.link(False)
+        self.improve(4.0)
+        self._reweigh()  # too many spots are still missing to judge the background
+        self.improve(4.0)
+        self.refresh()
+        self.link(self.priors.linked)
+        self.improve()
+        self.refresh()
+        self.improve(4.0)
+        self.improve()
+
+    def adapt(self, effort: float = 1.0) -> None:
+        """Update all that sampling holds fixed: background, weights, birth rate and seeds."""
+        self.refresh()
+        self.link(self.linked)
         blinks, peaks = self.blinks, self.peaks(3.0)
         seeds = np.empty(len(blinks), SEED)
         for name in ("first", "last", "x", "y"):
             seeds[name] = blinks[name]
-        seeds["effort"], peaks["effort"] = P("EB", 1.0), P("EP", 0.3)
-        self.chain["crowd_effort"], self.chain["crowd_cap"] = P("EC", 16), P("CAP", 0.8)
+        seeds["effort"], peaks["effort"] = effort * _BLINK_EFFORT, effort * _PEAK_EFFORT
         self.seeds = np.concatenate([seeds, peaks])
 
     def step(self) -> None:
         """One sweep of the sampler."""
         self.chain["greedy"] = 0
-        window = int(3 * self.priors.blink_frames) if self.chain["longest"] > 1 else 1
-        self._sweep(self.seeds, (window, 10 * self.priors.width_px), 1e-4)
+        frames = int(3 * self.priors.blink_frames) if self.linked else 1
+        self._sweep(self.seeds, (frames, 10 * self.priors.width_px), _IDLE_EFFORT)

@@ -52,7 +52,10 @@ def equations(sampler: Sampler, table: np.ndarray) -> tuple[np.ndarray, np.ndarr
     residuals, weights = sampler.pixels[:, :, 0], sampler.pixels[:, :, 1]
     height, width = weights.shape[1:]
     design = np.zeros((height, width, POWERS.shape[1], table.shape[-1]), np.float32)
-    flat, summed = design.reshape(height * width, -1), np.zeros_like(design).reshape(height * width, -1)
+    flat, summed = (
+        design.reshape(height * width, -1),
+        np.zeros_like(design).reshape(height * width, -1),
+    )
     normal, gradient = np.zeros(2 * flat.shape[1:]), np.zeros(flat.shape[1])
     for frame, (residual, weight) in enumerate(zip(residuals, weights, strict=True)):
         here = rows["frame"] == frame
@@ -83,13 +86,17 @@ def deviations(sampler: Sampler, table: np.ndarray, family: Free) -> tuple[np.nd
     best = np.argsort(-merit)[: min(_CLEAREST, len(rows) // 2)]
     rows, powers, (top, left, fine_y, fine_x) = rows[best], powers[best], places[best].T
     down, across = np.indices((side, side)).reshape(2, -1)
-    residual, weight = (sampler.pixels[rows["frame"][:, None], top[:, None] + down, i, left[:, None] + across] for i in (0, 1))
+    residual, weight = (
+        sampler.pixels[rows["frame"][:, None], top[:, None] + down, i, left[:, None] + across]
+        for i in (0, 1)
+    )
     root = np.sqrt(weight)[..., None]
     terms = table[fine_y, fine_x].reshape(len(rows), side**2, table.shape[-1]) * root
     terms = terms.astype(float) * rows["amplitude"][:, None, None]
     seen = residual[..., None] * root + terms @ (powers[:, 1:] @ family.coefficients[1:])[..., None]
     free = np.linalg.qr(np.concatenate([terms @ family.coefficients[0, :, None], root], 2))[0]
     terms -= free @ (free.mT @ terms)  # brightness and background are not shape
+    terms *= family.basis.varying
     return terms.mT @ terms, (terms.mT @ seen)[..., 0]
 
 

@@ -19,7 +19,7 @@ Rng = np.random.Generator
 SHIFT, RESIZE, EXCHANGE, SPLIT, MERGE, BIRTH, DEATH = np.arange(7)
 GROUP = 3  # most blinks that one move changes
 CELL_BLINKS = 256  # most blinks, and most seeds, that one cell works with
-OUTSIDE_PX = 2.0  # molecules this far beyond the edge still light the frame
+OUTSIDE_PX = 3.0  # molecules this far beyond the last pixel's centre still light the frame
 PAD = 12  # pixels of no weight around each frame, so that no spot leaves the array
 RATE_MAP = 320
 STAMP = 4 * LANES * LANES  # values in a stamp: rows x (d/dx, d/dy, d/dshape, spot) x columns
@@ -80,8 +80,6 @@ CHAIN = np.dtype(
         ("cell_last", "i8"),
         ("cell_x", "f8", 2),
         ("cell_y", "f8", 2),
-        ("crowd_effort", "f8"),
-        ("crowd_cap", "f8"),
         ("count", "i8"),
         ("blinks", BLINK, CELL_BLINKS),
         ("seed_count", "i8"),
@@ -106,7 +104,7 @@ CHAIN = np.dtype(
         ("stamp_key", "f8", (2 * GROUP, 3)),
         ("stamp_corner", "i8", (2 * GROUP, 2)),
         ("gain", "f8"),
-        ("tally", "i8", (8, 2)),
+        ("accepted", "i8", DEATH + 1),  # moves of each kind, so far
     ],
     align=True,
 )

@@ -15,7 +15,7 @@ from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, SPLIT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
-_EDGE = 0.5 + OUTSIDE_PX
+_CROWD_EFFORT, _FULL_CROWD = 16.0, 0.8  # extra moves per unit of affinity, up to a limit
 
 
 @inner
@@ -31,8 +31,7 @@ def _sample_cell(
         chain.looseness = 3.0 if rng.random() < 0.2 else 1.0
         chain.steps = 1 + (move >= SPLIT and rng.random() < 0.5)
         accepted = moves.guess(chain, rng, move) and attempt(chain, pixels, rng, move)
-        chain.tally[move, 0] += 1
-        chain.tally[move, 1] += accepted
+        chain.accepted[move] += accepted
 
 
 @inner
@@ -73,8 +72,8 @@ def sweep(
     `shares` are the moves' chances, and `idle_effort` is the moves per pixel and frame.
     """
     chain, (window, side) = chains[0], cell
-    left, top = -_EDGE - side * rng.random(), -_EDGE - side * rng.random()
-    right, bottom = chain.columns - 1 + _EDGE, chain.rows - 1 + _EDGE
+    left, top = -OUTSIDE_PX - side * rng.random(), -OUTSIDE_PX - side * rng.random()
+    right, bottom = chain.columns - 1 + OUTSIDE_PX, chain.rows - 1 + OUTSIDE_PX
     heads = np.empty((2, int((bottom - top) / side) + 1, int((right - left) / side) + 1), np.int64)
     links, seed_links = np.empty(len(blinks), np.int64), np.empty(len(seeds), np.int64)
     homes = np.empty(CELL_BLINKS, np.int64)
@@ -86,8 +85,8 @@ def sweep(
         for row in range(heads.shape[1]):
             for column in range(heads.shape[2]):
                 x, y = left + column * side, top + row * side
-                chain.cell_x[0], chain.cell_x[1] = max(x, -_EDGE), min(x + side, right)
-                chain.cell_y[0], chain.cell_y[1] = max(y, -_EDGE), min(y + side, bottom)
+                chain.cell_x[0], chain.cell_x[1] = max(x, -OUTSIDE_PX), min(x + side, right)
+                chain.cell_y[0], chain.cell_y[1] = max(y, -OUTSIDE_PX), min(y + side, bottom)
                 effort = idle_effort * side * side * (chain.cell_last - chain.cell_first + 1)
                 effort += _enter_seeds(chain, seeds, heads[1, row, column], seed_links)
                 if count + CELL_BLINKS > len(blinks) or (
@@ -133,8 +132,10 @@ def _enter_seeds(chain: Record, seeds: Record, i: int, links: np.ndarray) -> flo
     for i in range(0 if chain.greedy else chain.seed_count):
         crowding = -1.0  # each seed meets itself
         for j in range(chain.seed_count):
-            crowding += affinity(chain.seeds[i], chain.seeds[j], chain.sigma, min(chain.longest - 1, 1))
-        effort += chain.seeds[i].effort * (1 + chain.crowd_effort * min(crowding, chain.crowd_cap))
+            crowding += affinity(
+                chain.seeds[i], chain.seeds[j], chain.sigma, min(chain.longest - 1, 1)
+            )
+        effort += chain.seeds[i].effort * (1 + _CROWD_EFFORT * min(crowding, _FULL_CROWD))
     return effort
 
 

@@ -27,7 +27,6 @@ _OUTLIERS = 0.003  # share of molecules, such as fiducials, far from the typical
 
 
 class Brightness(NamedTuple):
-    level: np.ndarray  # of each class: log(brightness / typical brightness)
     class_share: np.ndarray
     density: np.ndarray  # of light / typical brightness, indexed [role, bin, class]
     role_mean: np.ndarray  # of the share
@@ -85,14 +84,20 @@ def brightness(priors: EmitterPriors) -> Brightness:
     typical = np.argmin(np.abs(level))
     mass = density[:, :, typical] * BIN_SIZE * (LIGHT < 3)
     mean = mass @ LIGHT
-    return Brightness(level, share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
+    return Brightness(share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
+
+
+def mean_share(priors: EmitterPriors) -> float:
+    """A frame's mean light over the typical brightness."""
+    light = brightness(priors)
+    return float((LIGHT * BIN_SIZE) @ light.density[ANY] @ light.class_share)
 
 
 def curves(settings: Settings) -> list[PriorCurve]:
     """The priors that a run with these settings would use."""
     priors = effective(settings)
     light = brightness(priors)
-    shown = LIGHT < np.exp(3 * np.hypot(priors.photons_spread, priors.flicker))
+    shown = np.exp(3 * np.hypot(priors.photons_spread, priors.flicker)) > LIGHT
     in_a_frame = light.density[ANY] @ light.class_share / priors.photons
     frames = np.arange(1, min(int(5 * priors.blink_frames), MAX_FRAMES) + 1)
     z = np.linspace(-3.5, 3.5, 141)

@@ -28,7 +28,7 @@ def offsets(radius_px: int) -> tuple[np.ndarray, np.ndarray]:
 
 def radius_for(sigma_px: float) -> int:
     """How far a spot of this width is followed."""
-    return int(np.clip(np.ceil(float(__import__("os").environ.get("RAD",5.5)) * sigma_px), 4, MAX_RADIUS_PX))
+    return int(np.clip(np.ceil(5.5 * sigma_px), 4, MAX_RADIUS_PX))
 
 
 def from_images(spots: np.ndarray) -> Psf:

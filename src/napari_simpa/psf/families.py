@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from napari_simpa.psf import KNOTS, STEPS, offsets, radius_for, simpa
 
+_HARMONICS = [(order, wave) for order in (2, 1, 3) for wave in (np.cos, np.sin)] + [(4, np.cos)]
 _DEFOCUS = 0.06  # a first guess at the relative spread of widths
 
 
@@ -72,15 +73,7 @@ class Basis:
 
         groups = [rings(0.5, 0, 7)]
         core = _gaussian(self.sigma_px, radius)
-        for order, wave in (
-            (1, np.cos),
-            (1, np.sin),
-            (2, np.cos),
-            (2, np.sin),
-            (3, np.cos),
-            (3, np.sin),
-            (4, np.cos),
-        ):
+        for order, wave in _HARMONICS:
             group = rings(0.8, 0.8, 3.5) * wave(order * angle) * np.minimum(r, 1) ** order
             for shift in (x * core, y * core):  # a shift of the whole spot is no shape
                 group -= shift * (group * shift).sum((1, 2), keepdims=True) / (shift**2).sum()
@@ -95,6 +88,11 @@ class Basis:
     def groups(self) -> np.ndarray:
         """Each image's harmonic. 0 is the round one."""
         return self._terms[1]
+
+    @property
+    def varying(self) -> np.ndarray:
+        """Which terms may change with defocus: the round and the astigmatic ones."""
+        return self.groups <= 2
 
 
 POWERS = KNOTS[:, None] ** np.arange(3)
@@ -127,6 +125,11 @@ class Free:
         at_knots /= (at_knots @ self.basis.images.sum((1, 2)))[:, None] / STEPS**2
         return replace(self, coefficients=np.linalg.pinv(POWERS) @ at_knots)
 
+    def along(self, slope: np.ndarray) -> "Free":
+        """The same mean spot, varying linearly by these coefficients."""
+        mean = self.coefficients[0] + self.coefficients[2]
+        return replace(self, coefficients=np.stack([mean, slope, 0 * slope])).restated(0, 1)
+
     def improved(self, normal: np.ndarray, gradient: np.ndarray) -> "Free":
         """Solve the normal equations of a change, dropping the harmonics that the data do not need.
 
@@ -135,9 +138,10 @@ class Free:
         now = self.coefficients.ravel()
         group = (self.basis.groups * 3 + np.arange(3)[:, None]).ravel()
         centre = np.where(group == 0, now, 0)
+        fixed = (~self.basis.varying & (np.arange(3)[:, None] > 0)).ravel()
         precision = np.full(group.max() + 1, 100.0)
         for _ in range(12):
-            prior = precision[group]
+            prior = np.where(fixed, 1e12, precision[group])
             covariance = np.linalg.inv(normal + np.diag(prior))
             best = covariance @ (gradient + normal @ now + prior * centre)
             determined = np.bincount(group, 1 - prior * np.diag(covariance))

@@ -2,7 +2,19 @@
 
 import math
 
-from napari_simpa.emitter.moves.groups import ALL, ONE, TWO, ZERO, begin, below, copy, gather, log_gathered, log_normal, log_picked
+from napari_simpa.emitter.moves.groups import (
+    ALL,
+    ONE,
+    TWO,
+    ZERO,
+    begin,
+    below,
+    copy,
+    gather,
+    log_gathered,
+    log_normal,
+    log_picked,
+)
 from napari_simpa.emitter.state import GROUP, Record, Rng
 from napari_simpa.jit import inner
 

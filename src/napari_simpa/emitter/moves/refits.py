@@ -1,6 +1,16 @@
 """Moves that keep the number of blinks. Each is as likely as its reverse."""
 
-from napari_simpa.emitter.moves.groups import ALL, ONE, TWO, ZERO, begin, below, copy, log_picked, respan
+from napari_simpa.emitter.moves.groups import (
+    ALL,
+    ONE,
+    TWO,
+    ZERO,
+    begin,
+    below,
+    copy,
+    log_picked,
+    respan,
+)
 from napari_simpa.emitter.state import Record, Rng
 from napari_simpa.jit import inner
 

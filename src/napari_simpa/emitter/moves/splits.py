@@ -2,7 +2,17 @@
 
 import math
 
-from napari_simpa.emitter.moves.groups import ALL, ONE, TWO, begin, below, copy, log_normal, log_picked, respan
+from napari_simpa.emitter.moves.groups import (
+    ALL,
+    ONE,
+    TWO,
+    begin,
+    below,
+    copy,
+    log_normal,
+    log_picked,
+    respan,
+)
 from napari_simpa.emitter.state import Record, Rng
 from napari_simpa.jit import inner
 
@@ -77,7 +87,9 @@ def _log_factor(chain: Record, few: Record, many: Record, n: int) -> float:
     if not _mergeable(chain, a, b):
         return -math.inf
     off_x, off_y = dx - _SHRINK * (b.x - a.x), dy - _SHRINK * (b.y - a.y)
-    merging = log_picked(chain, many, n + 1, ALL) + log_normal(off_x, off_y, _MERGE_SD * chain.sigma)
+    merging = log_picked(chain, many, n + 1, ALL) + log_normal(
+        off_x, off_y, _MERGE_SD * chain.sigma
+    )
     splitting = log_picked(chain, few, n, TWO) + log_normal(dx, dy, _SPLIT_SD * chain.sigma)
     frames = few[0].last - few[0].first + 1
     timings = frames**2 * (1 + (a.first != b.first)) * (1 + (a.last != b.last))
@@ -85,7 +97,9 @@ def _log_factor(chain: Record, few: Record, many: Record, n: int) -> float:
 
 
 @inner
-def _divide(chain: Record, few: Record, n: int, many: Record, ends: tuple[int, int, int, int]) -> None:
+def _divide(
+    chain: Record, few: Record, n: int, many: Record, ends: tuple[int, int, int, int]
+) -> None:
     """Guess at two blinks in place of the first of `few`, keeping the centre of their light."""
     many[0] = many[1] = few[0]
     a, b, dx, dy = many[0], many[1], chain.separation[0], chain.separation[1]
