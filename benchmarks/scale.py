@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py [--shrink 10] [--effort fast]
 
-Each run is a process of its own that reuses its movie's calibration. Its time includes start-up.
+Each run is a process of its own that reuses its movie's calibration. Its time is from the
+run's record to its last block, which leaves out Python's start-up.
 The movies repeat one simulated clip, and need about 3 GB of temporary space. Linux and macOS.
 """
 
@@ -43,9 +44,11 @@ def localize(movie, settings, folder, workers):
     """Seconds and peak bytes."""
     command = [sys.executable, "-m", "napari_simpa", "localize", movie, "-o", folder]
     command += ["--settings", settings, "--workers", str(workers)]
-    start = time.perf_counter()
     peak = int(subprocess.check_output([sys.executable, "-c", METER, *command]))
-    return time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024)
+    end = max(path.stat().st_mtime for path in folder.glob("blocks/*"))
+    return end - (folder / "run.json").stat().st_mtime, peak * (
+        1 if sys.platform == "darwin" else 1024
+    )
 
 
 def main():
