@@ -59,6 +59,8 @@ def main() -> None:
     coins = np.random.default_rng(0).random(len(blinks)) < 0.5
     splits = {"molecule": coins[group_blinks(blinks)], "blink": coins}
     halves = {name: (blinks[half], blinks[~half]) for name, half in splits.items()}
+    half = np.random.default_rng(0).random(len(own)) < 0.5
+    halves["row"] = (own[half], own[~half])
     measured = nena(rows)
     ours = {"NeNA": measured.precision_px} | {
         f"FRC, split by {name}": frc_between(*pair).resolution_px for name, pair in halves.items()

@@ -24,9 +24,8 @@ def blinking():
         uncertainty = error * rng.lognormal(0, 0.2, len(frame))
         position = places[molecule] + uncertainty[:, None] * rng.normal(size=(len(frame), 2))
         x, y = (position if path is None else position + path[frame]).T
-        return pd.DataFrame(
-            dict(frame=frame, x_px=x, y_px=y, uncertainty_px=uncertainty, molecule=molecule)
-        )
+        rows = pd.DataFrame({"frame": frame, "x_px": x, "y_px": y})
+        return rows.assign(uncertainty_px=uncertainty, molecule=molecule)
 
     return make
 

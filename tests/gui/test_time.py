@@ -15,7 +15,8 @@ def text(findings):
 
 
 def test_drift_is_pointed_out_corrected_and_undone(session, dock, drifting_table, wait, click):
-    panel, prompt = dock(TimePanel).drift, dock(DriftPrompt)
+    time, prompt = dock(TimePanel), dock(DriftPrompt)
+    panel = time.drift
     session.set_run(open_results(drifting_table[0]))
     wait(lambda: prompt.drift.drift is not None)
     before = session.localizations

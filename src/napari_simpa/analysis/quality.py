@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import fft, ndimage, stats
+from scipy import fft, stats
 
 from napari_simpa.analysis.blinks import POSITION, central, merge_blinks
 from napari_simpa.analysis.molecules import group_blinks
@@ -18,7 +18,8 @@ from napari_simpa.progress import Checkpoint, carry_on
 __all__ = ["Frc", "Nena", "SubPixel", "frc", "frc_between", "nena", "per_frame", "sub_pixel"]
 
 FRC_THRESHOLD = 1 / 7
-_SIDE = 1024
+_SIDE = 2048
+_SMOOTHING = 0.08  # as a share of the frequency
 _FEWEST_BLINKS = 100
 _MOST_BLINKS = 50_000
 _SUB_PIXEL_BINS = 10
@@ -62,18 +63,19 @@ def frc(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Frc:
 def frc_between(first: pd.DataFrame, second: pd.DataFrame) -> Frc:
     """The ring correlation of two tables, on a grid that suits the resolution that it finds."""
     halves = [half[POSITION].to_numpy(float) for half in (first, second)]
-    step_px = max(np.ptp(np.concatenate(halves), axis=0).max(), 1.0) / _SIDE
+    extent_px = max(np.ptp(np.concatenate(halves), axis=0).max(), 1.0)
+    step_px = extent_px / _SIDE
     for _ in range(4):
-        result = _ring_correlation(halves, step_px)
+        result = _ring_correlation(halves, step_px, extent_px)
         if (result.resolution_px or 0) > 5 * step_px:
             break
         step_px /= 4
     if result.resolution_px is None:
         return result
-    return _ring_correlation(halves, result.resolution_px / 6)
+    return _ring_correlation(halves, result.resolution_px / 10, extent_px)
 
 
-def _ring_correlation(halves: list[np.ndarray], step_px: float) -> Frc:
+def _ring_correlation(halves: list[np.ndarray], step_px: float, extent_px: float) -> Frc:
     """The field is wrapped around a fixed grid, which samples the same spectrum less densely."""
     spectra = []
     for positions in halves:
@@ -87,8 +89,11 @@ def _ring_correlation(halves: list[np.ndarray], step_px: float) -> Frc:
         for u, v in ((a, b), (a, a), (b, b))
     )
     correlation = cross / np.sqrt(power_a * power_b).clip(1e-12)
-    correlation = ndimage.gaussian_filter1d(correlation, 4, mode="nearest")
     frequency = np.arange(_SIDE // 2) / (_SIDE * step_px)
+    # Rings are independent only if 1 / extent apart, so the low ones need a width of their own.
+    width = _SMOOTHING * frequency + 2 / min(extent_px, _SIDE * step_px)
+    weights = np.exp(-(((frequency - frequency[:, None]) / width[:, None]) ** 2) / 2)
+    correlation = weights @ correlation / weights.sum(axis=1)
     below = int(np.argmax(correlation < FRC_THRESHOLD))
     if below == 0:
         return Frc(None, frequency, correlation)

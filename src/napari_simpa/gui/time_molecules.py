@@ -1,6 +1,5 @@
 """Molecules in the viewer: their count in the field or in regions, kinetics, and traces."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,11 +42,8 @@ class MoleculesPanel(Panel):
         self.clicked = self.add(Note())
         self.trace = self.add(Plot(self.session, "Frame", "Photons per frame", height=120))
         self.session.localizations_changed.connect(self._drop_if_outdated)
-        self.viewer.mouse_drag_callbacks.append(self._on_click)
+        self.follow_clicks(self.show_molecule)
         self._show(None, [])
-
-    def dismiss(self) -> None:
-        self.viewer.mouse_drag_callbacks.remove(self._on_click)
 
     def count(self) -> None:
         run = self.session.require_run()
@@ -132,14 +128,6 @@ class MoleculesPanel(Panel):
             counts = (self.molecules.count([outline]) for outline in outlines(layer))
             lines = [f"Region {number}: {count}" for number, count in enumerate(counts, 1)]
         self.in_regions.setText("\n".join(lines))
-
-    def _on_click(self, _viewer: Any, event: Any) -> Iterator[None]:
-        pressed = np.array(event.pos)
-        yield
-        while event.type == "mouse_move":
-            yield
-        if self.isVisible() and np.abs(event.pos - pressed).max() < 4:
-            self.show_molecule(*self.session.layers.to_pixels(event.position))
 
     def _ask_and_save(self) -> None:
         if path := ask_save_path(self, "molecules.csv", "CSV (*.csv);;Parquet (*.parquet)"):

@@ -28,9 +28,6 @@ class TimePanel(Panel):
         run = self.session.run
         self._durations.setVisible(isinstance(run, Run) and run.settings.model == "window")
 
-    def dismiss(self) -> None:
-        self.molecules.dismiss()
-
 
 class DurationsPanel(Panel):
     """Reads the whole average field, so it waits until it is shown."""
