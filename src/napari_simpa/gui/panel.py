@@ -157,6 +157,8 @@ class Panel(QWidget):
             self.refresh()
 
     def _show_busy(self, busy: bool) -> None:
+        accent = get_theme(self.viewer.theme).current.as_hex()
+        self.progress.setStyleSheet(f"QProgressBar::chunk {{ background: {accent} }}")
         self.progress.setRange(0, 0)
         self.progress.setVisible(busy)
 

@@ -49,6 +49,7 @@ class RunBar(Panel):
         session.movie_changed.connect(self._greet_movie)
         session.localizations_changed.connect(self._check_complete)
         session.theme_changed.connect(self._show_state)
+        self.runner.task.busy_changed.connect(self._show_busy)
         self.runner.changed.connect(self._show_state)
         for event in ("inserted", "removed", "renamed"):
             getattr(self.viewer.layers.events, event).connect(self._list_movies)

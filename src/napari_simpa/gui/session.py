@@ -236,8 +236,8 @@ class Session(QObject):
 
     def _on_removed(self, event: Any) -> None:
         """The results stay, and so does a run that is under way."""
-        if (layer := event.value) is self.movie_layer:
-            layer.events.data.disconnect(self._on_data)
+        if self.movie_layer is not None and event.value is self.movie_layer:
+            self.movie_layer.events.data.disconnect(self._on_data)
             self.movie_layer, self.movie, self.movie_problem = None, None, ""
             self.movie_changed.emit()
 

@@ -114,7 +114,8 @@ class SetupPanel(Panel):
     def _show_folder(self) -> None:
         folder = self.runner.folder
         place = folder and Path(folder.parent.name, folder.name)
-        self.folder_text.setText(f"Next run: {place or 'a new folder beside the movie'}")
+        which = "This" if self.session.running else "Next"
+        self.folder_text.setText(f"{which} run: {place or 'a new folder beside the movie'}")
         self.folder_text.setToolTip(str(folder or ""))
 
     def _on_view(self) -> None:
