@@ -13,6 +13,7 @@ import runpy
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -112,15 +113,16 @@ def main() -> None:
         print(f"Skipped: the movie generator {GENERATOR} is absent.", file=sys.stderr)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        folder, scores = args.keep or Path(scratch), {}
+        folder = args.keep or Path(scratch)
         if args.scaling:
             scaling(localised("pores", 1, args.effort, folder)[0])
             return
-        for name in args.variants or VARIANTS:
-            for seed in range(args.first_seed, args.first_seed + args.seeds):
-                scores[name, seed] = score(*localised(name, seed, args.effort, folder))
-                print(name, seed, "done", file=sys.stderr)
-    print(pd.DataFrame.from_dict(scores, orient="index").round(1).to_string())
+        seeds = range(args.first_seed, args.first_seed + args.seeds)
+        for number, (seed, name) in enumerate(product(seeds, args.variants or VARIANTS)):
+            scores = {"variant": name, "seed": seed}
+            scores |= score(*localised(name, seed, args.effort, folder))
+            line = pd.DataFrame([scores]).round(1).to_csv(header=not number, index=False)
+            print(line, end="", flush=True)
 
 
 if __name__ == "__main__":

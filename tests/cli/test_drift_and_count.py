@@ -22,7 +22,7 @@ def test_count_corrects_drift_first(simpa, drifting_table):
     table, truth = drifting_table
     result = simpa("count", table, "--json")
     figures = json.loads(result.stdout)
-    assert "It is now corrected" in result.stderr
+    assert "The drift is now corrected" in result.stderr
     assert figures["molecules"] == pytest.approx(truth, rel=0.05)
     assert figures["molecules_low"] <= figures["molecules"] <= figures["molecules_high"]
     assert figures["linked"] > 2 * truth

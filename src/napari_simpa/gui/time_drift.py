@@ -129,11 +129,11 @@ class DriftPanel(Panel):
         self.apply.setChecked(watch.corrected)
         self.apply.setEnabled(watch.corrected or watch.drift is not None)
         if watch.drift is None:
-            text = watch.verdict or "It is looked for once a run has ended."
-            finding = Finding("Drift", text, False if watch.verdict else None)
+            text = watch.verdict or "Drift is looked for once a run has ended."
+            finding = Finding("Stage", text, False if watch.verdict else None)
         else:
             chart = _path_chart(watch.drift, Length.of(self.session.pixel_size_nm))
-            finding = Finding("Drift", watch.verdict, watch.corrected or not watch.blurring, chart)
+            finding = Finding("Stage", watch.verdict, watch.corrected or not watch.blurring, chart)
         self.findings.set_findings([finding])
 
     def _estimate(self) -> None:

@@ -40,7 +40,7 @@ class MoleculesPanel(Panel):
         self.in_regions = self.add(Note())
         self.findings = self.add(FindingsView(self.session))
         self.clicked = self.add(Note())
-        self.trace = self.add(Plot(self.session, "Frame", "Photons per frame", height=120))
+        self.trace = self.add(Plot(self.session, "Frame", "Photons", height=120))
         self.session.localizations_changed.connect(self._drop_if_outdated)
         self.follow_clicks(self.show_molecule)
         self._show(None, [])

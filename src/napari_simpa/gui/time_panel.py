@@ -17,10 +17,9 @@ from napari_simpa.window.durations import durations, merged_count
 class TimePanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
-        self.drift, self.molecules = DriftPanel(self.viewer), MoleculesPanel(self.viewer)
+        self.drift = self.add(DriftPanel(self.viewer))
+        self.molecules = self.add(MoleculesPanel(self.viewer))
         self.durations = DurationsPanel(self.viewer)
-        for title, panel in (("Drift", self.drift), ("Molecules", self.molecules)):
-            self.add(fold(title, panel)).toggleButton().click()
         self._durations = self.add(fold("On and Off durations", self.durations))
         self.watch(self.session.run_changed)
 

@@ -21,6 +21,6 @@ def count_results(
         else:
             results.set_drift(drift)
             notes.append(describe(drift, rows, results.pixel_size_nm))
-            notes[-1] += " It is now corrected." * (drift.blur_px > 0)
+            notes[-1] += " The drift is now corrected." * (drift.blur_px > 0)
     molecules = count_molecules(results.localizations, part(checkpoint, 0.4, 1))
     return molecules, notes + [molecules.warning] * bool(molecules.warning)

@@ -11,7 +11,7 @@ from napari_simpa.analysis.drift.fiducials import find_fiducials
 from napari_simpa.analysis.molecules.kinetics import missed_share, summarise, typical
 from napari_simpa.analysis.molecules.moves import NONE
 from napari_simpa.analysis.molecules.result import Molecules
-from napari_simpa.analysis.molecules.sampler import Sampler
+from napari_simpa.analysis.molecules.sampler import Learned, Sampler
 from napari_simpa.errors import SimpaError
 from napari_simpa.progress import Checkpoint, carry_on, part
 
@@ -36,14 +36,14 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
     if not chosen.all():  # The whole field borrows the parameters, and the doubt about them.
         counts = np.bitwise_count(starts).sum(axis=1)
         spread, whole = counts / counts.mean(), part(checkpoint, 0.3, 1)
-        sampler = _warm_sampler(blinks, _SWEEPS_IF_LEARNED, part(whole, 0, 0.6), sampler)
+        sampler = _warm_sampler(blinks, _SWEEPS_IF_LEARNED, part(whole, 0, 0.6), sampler.learned)
         sampler.doubt = 0
         starts = tuple(s for s, _ in _draws(sampler, _SWEEPS_IF_LEARNED, part(whole, 0.6, 1)))
     warning, fixed = _warning(sampler)
 
     for _ in range(2):
         sampler.regroup(lambda _: checkpoint(1), greedy=True)
-    is_start = sum(np.unpackbits(each, count=len(blinks)) / len(starts) for each in starts)
+    is_start = np.mean([np.unpackbits(each, count=len(blinks)) for each in starts], axis=0)
     blinks, table = _tables(blinks, sampler, is_start)
     kinetics = summarise(blinks, typicals)
     missed = missed_share(blinks["photons"].to_numpy()) if "photons" in blinks else 0.0
@@ -57,11 +57,11 @@ def group_blinks(blinks: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> np.
 
 
 def _warm_sampler(
-    blinks: pd.DataFrame, sweeps: int, checkpoint: Checkpoint, pilot: Sampler | None = None
+    blinks: pd.DataFrame, sweeps: int, checkpoint: Checkpoint, learned: Learned | None = None
 ) -> Sampler:
-    sampler = Sampler(blinks, lambda _: checkpoint(0), pilot and pilot.learned)
+    sampler = Sampler(blinks, lambda _: checkpoint(0), learned)
     for step in range(sweeps):
-        sampler.regroup(lambda _, step=step: checkpoint(step / sweeps))
+        sampler.regroup(part(checkpoint, step / sweeps, step / sweeps))
         if step in (1, 3, sweeps // 4):
             sampler.fuse_twins()
         sampler.learn()
@@ -80,7 +80,7 @@ def _draws(
     quantiles = 0.5 + np.arcsin(np.sin(np.linspace(0, 4 * np.pi, sweeps))) / np.pi
     for step, deviate in enumerate(special.ndtri(quantiles.clip(0.01, 0.99))):
         crowding = np.exp(sampler.doubt * deviate)
-        sampler.regroup(lambda _, step=step: checkpoint(step / sweeps), crowding)
+        sampler.regroup(part(checkpoint, step / sweeps, step / sweeps), crowding)
         sampler.learn()
         yield np.packbits(sampler.starts), typical(sampler.learned.dark)
 

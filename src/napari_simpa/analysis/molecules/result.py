@@ -10,7 +10,9 @@ import pandas as pd
 from napari_simpa.analysis.blinks import POSITION
 from napari_simpa.analysis.filters import apply_filters
 from napari_simpa.analysis.molecules.kinetics import Kinetics
-from napari_simpa.settings.filters import FilterSettings, Polygon
+from napari_simpa.settings.filters import FilterSettings
+
+Corners = Sequence[Sequence[float]]
 
 _DRAWS = 4000
 _UNSEEN_SHAPE = 3  # of the Gamma distribution that holds the doubt about the unseen share
@@ -48,7 +50,7 @@ class Molecules:
     _starts: np.ndarray = field(repr=False)  # [draw, blink], as bits
     _spread: np.ndarray = field(repr=False)
 
-    def count(self, regions: Sequence[Polygon] = ()) -> Count:
+    def count(self, regions: Sequence[Corners] = ()) -> Count:
         """The molecules that shone in these polygons of (x, y) corners, or in the whole field."""
         within = np.ones(len(self.blinks), bool)
         if regions:  # A blink goes with its molecule, so that none is cut in two.
@@ -67,5 +69,7 @@ class Molecules:
         return Count(round(molecules), int(low), int(np.ceil(high)), int(within.sum()))
 
 
-def _inside(rows: pd.DataFrame, regions: Sequence[Polygon]) -> np.ndarray:
-    return rows.index.isin(apply_filters(rows, FilterSettings(regions=tuple(regions))).index)
+def _inside(rows: pd.DataFrame, regions: Sequence[Corners]) -> np.ndarray:
+    return rows.index.isin(
+        apply_filters(rows, FilterSettings.model_validate({"regions": regions})).index
+    )

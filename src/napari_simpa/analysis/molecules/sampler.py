@@ -53,7 +53,8 @@ class Sampler:
                 _nearest(np.column_stack([self.positions, time]), _NEAREST_IN_TIME, checkpoint),
             ]
         )
-        self.blinks = Blinks(*self.positions.T.copy(), first, last, variance, neighbours)
+        x, y = self.positions.T.copy()
+        self.blinks = Blinks(x, y, first, last, variance, neighbours)
         self.grouping = Grouping.apart(len(table))
 
         probability = table.get("probability", pd.Series(1.0, table.index)).fillna(1)
