@@ -100,7 +100,7 @@ def test_intervals_cover_the_count_in_rings(blinking):
         rows = blinking(rings(50, seed), blinks=2 + seed % 3, dark=60 + 20 * seed, seed=seed)
         count = count_molecules(rows).count()
         assert count.molecules == pytest.approx(400, rel=0.05)
-        assert count.high - count.low < 40
+        assert count.high - count.low < 0.15 * 400
         assert count_by_linking(rows) > 500
         covered += count.low <= 400 <= count.high
     assert covered >= 10

@@ -1,5 +1,7 @@
 """Count the molecules of a run or an imported table, as the command line and the GUI do."""
 
+from contextlib import suppress
+
 from napari_simpa.analysis.drift import describe, estimate_drift
 from napari_simpa.analysis.molecules import Molecules, count_molecules
 from napari_simpa.errors import SimpaError
@@ -19,7 +21,8 @@ def count_results(
         except SimpaError as error:
             notes.append(f"{error} The count assumes none.")
         else:
-            results.set_drift(drift)
+            with suppress(PermissionError):  # In a read-only folder it still holds for this count.
+                results.set_drift(drift)
             notes.append(describe(drift, rows, results.pixel_size_nm))
             notes[-1] += " The drift is now corrected." * (drift.blur_px > 0)
     molecules = count_molecules(results.localizations, part(checkpoint, 0.4, 1))
