@@ -24,6 +24,7 @@ from napari_simpa.columns import COLUMNS
 from napari_simpa.emitter import EmitterModel
 from napari_simpa.gui import compiling
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
+from napari_simpa.gui.time_drift import DriftWatch
 from napari_simpa.gui.workbench import dock_workbench
 from napari_simpa.simulate.blinking import Scene, simulate
 
@@ -99,6 +100,8 @@ def main(n_rows: int, folder: Path) -> None:
     with patch.object(EmitterModel, "sample", made_up(n_rows // frames)):
         timed(f"stream {n_rows:,} made-up rows", bar.start.click, idle)
     assert len(session.run.candidates) == n_rows // frames * frames, bar.message.text()
+    drift = DriftWatch.of(session).task  # It starts by itself, and would share the processor.
+    timed("stop the search for drift", drift.cancel, lambda: not drift.busy)
     workbench.go_to("Thresholds")
     for percent in (1, 2):
         change = {"thresholds.false_discovery_percent": percent}
