@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_simpa.progress import Checkpoint
+from napari_simpa.settings import Region
 
 MAPS = ("average_field", "posterior", "double_event")
 
@@ -58,6 +59,31 @@ class BlockResult:
     candidates: pd.DataFrame
     maps: dict[str, np.ndarray] = field(default_factory=dict)
     traces: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class Inspection(NamedTuple):
+    """One frame in detail. Images are in camera counts; `samples` has a row per emitter and sample."""
+
+    fitted: np.ndarray
+    residual: np.ndarray
+    candidates: pd.DataFrame
+    samples: pd.DataFrame = pd.DataFrame()
+    n_samples: int = 0
+
+
+def block_of_frame(
+    shape: tuple[int, int, int], frame: int, roi: Region | None, tiling: Tiling
+) -> Block:
+    """The block that owns just one frame, or a region of it."""
+    spans = [(frame, 1), (0, shape[1]), (0, shape[2])]
+    if roi:
+        spans[1:] = (roi.y_px, roi.height_px), (roi.x_px, roi.width_px)
+
+    def box(*margins: int) -> Box:
+        axes = zip(shape, spans, margins, strict=True)
+        return Box(*(range(n)[max(at - m, 0) : at + size + m] for n, (at, size), m in axes))
+
+    return Block(0, box(0, 0, 0), box(tiling.margin_frames, tiling.margin_px, tiling.margin_px))
 
 
 class Model(Protocol):

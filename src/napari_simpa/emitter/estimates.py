@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from napari_simpa.emitter.crops import Crop
-from napari_simpa.emitter.matching import unroll
+from napari_simpa.emitter.matching import stacked, unroll
 from napari_simpa.emitter.prior import log_brightness
 from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.emitter.state import Record
@@ -111,7 +111,7 @@ def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
     sums = []
     for sampler in samplers:
         rows = unroll(sampler.blinks, len(sampler.signal))[0]
-        tree = KDTree(np.stack([rows["x"], rows["y"], 100 * rows["frame"]], 1))
+        tree = KDTree(stacked(rows))
         touching = tree.sparse_distance_matrix(tree, 2.5 * sampler.priors.width_px)
         sums.append(
             np.bincount(connected_components(touching)[1], rows["amplitude"]) * sampler.excess

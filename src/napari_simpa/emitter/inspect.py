@@ -1,58 +1,40 @@
-"""One frame in detail, for live tuning: the fitted image, the residual and the samples."""
-
-from typing import NamedTuple
+"""One frame in detail, for live tuning."""
 
 import numpy as np
 import pandas as pd
 
-from napari_simpa.blocks import Block, Box
-from napari_simpa.emitter.model import EmitterModel, owned
+from napari_simpa.blocks import Inspection, block_of_frame
+from napari_simpa.emitter.model import EmitterModel
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
-_MARGIN_FRAMES = 2
-
-
-class Inspection(NamedTuple):
-    """Images are in camera counts, and cover the region. `samples` has a row per emitter and sample."""
-
-    fitted: np.ndarray
-    residual: np.ndarray
-    candidates: pd.DataFrame
-    samples: pd.DataFrame
-    n_samples: int
+# Sweeps times molecules that fit in the time of a preview, and the range of useful sweeps
+_BUDGET, _FEWEST_SWEEPS, _MOST_SWEEPS = 20_000, 15, 120
 
 
 def inspect_frame(
     movie: Movie, settings: Settings, frame: int, checkpoint: Checkpoint = carry_on
 ) -> Inspection:
-    """`settings.measured` must be filled in."""
-    model, (frames, rows, columns) = EmitterModel(settings), map(range, movie.shape)
-    model.sweeps = min(model.sweeps, 45) or 45
-    if roi := settings.roi:
-        rows, columns = rows[roi.y_px :][: roi.height_px], columns[roi.x_px :][: roi.width_px]
-    shown = Box(frames[frame : frame + 1], rows, columns)
+    """Analyse the frame, or `settings.roi` of it. Too large a field is fitted, not sampled."""
+    model = EmitterModel(settings)
     tiling = model.tiling(movie.shape)
-    margins = min(tiling.margin_frames, _MARGIN_FRAMES), tiling.margin_px, tiling.margin_px
-    read = Box(
-        *(
-            range(max(a.start - m, 0), min(a.stop + m, n))
-            for a, m, n in zip(shown, margins, movie.shape, strict=True)
-        )
+    tiling = tiling._replace(margin_frames=min(tiling.margin_frames, 2))
+    block = block_of_frame(movie.shape, frame, settings.roi, tiling)
+    pixels = movie[block.read.slices]
+    sweeps = int(_BUDGET / (pixels.size * (model.priors.density + 0.05) / 100))
+    model.sweeps = min(sweeps, _MOST_SWEEPS) if sweeps >= _FEWEST_SWEEPS else 0
+    result, residual, drawn = model.analyse(
+        pixels, block, np.random.default_rng(settings.seed), checkpoint
     )
-    pixels, block = movie[read.slices], Block(0, shown, read)
-    analysis = model.analyse(pixels, read, np.random.default_rng(settings.seed), checkpoint)
-    sampler, window = analysis.sampler, shown.within(read)
-    residual = (sampler.residual * (sampler.weight > 0))[window][0] * model.camera.slope
-    drawn = np.concatenate(analysis.samples)
+    rows, shown = np.concatenate(drawn), block.owned.within(block.read)
     samples = pd.DataFrame(
         {
-            "sample": np.repeat(range(len(analysis.samples)), [len(s) for s in analysis.samples]),
-            "x_px": drawn["x"] + read.columns.start,
-            "y_px": drawn["y"] + read.rows.start,
-            "photons": drawn["amplitude"] * model.camera.excess,
+            "sample": np.repeat(range(len(drawn)), [len(sample) for sample in drawn]),
+            "x_px": rows["x"] + block.read.columns.start,
+            "y_px": rows["y"] + block.read.rows.start,
+            "photons": rows["amplitude"] * model.camera.excess,
         }
-    )[drawn["frame"] == frame - read.frames.start]
-    found = owned(analysis.candidates, block)
-    return Inspection(pixels[window][0] - residual, residual, found, samples, len(analysis.samples))
+    )[rows["frame"] == shown[0].start]
+    fitted = (pixels - residual)[shown][0]
+    return Inspection(fitted, residual[shown][0], result.candidates, samples, len(drawn))

@@ -23,12 +23,12 @@ from napari_simpa.settings.emitter import EmitterPriors, Psf
 
 Result = TypeVar("Result")
 
-_SPOTS = 7000  # as many as learning needs
+_SPOTS = 9000  # as many as learning needs
 _FEWEST = 5  # spots in the sample, below which the first guess stands
 _THREADS = 4
-# Rounds of EM: when the main variation of the shape is sought, when frames are joined, and in all
-_REORIENT, _LINK, _ROUNDS = 2, 4, 14
-_SWEEPS = 4  # in a round
+# Rounds of EM: when frames are joined, when the shape's main variation is sought, and in all
+_LINK, _REORIENT, _ROUNDS = 4, 5, 18
+_SWEEPS, _EFFORT = 3, (3.0, 7.0)  # in a round; and as for `Sampler.adapt`
 
 
 def learn(
@@ -100,7 +100,7 @@ class _Learner:
             step_px, linked = estimates.movement(self.samplers)
             self._update(step_px=step_px, linked=linked)
             self._refit()
-        self._each(lambda sampler: sampler.adapt(effort=0.6))
+        self._each(lambda sampler: sampler.adapt(_EFFORT))
         self._each(lambda sampler: [sampler.step() for _ in range(_SWEEPS)])  # type: ignore[func-returns-value]
         if len(self.blinks) < _FEWEST:
             return

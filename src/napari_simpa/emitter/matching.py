@@ -1,7 +1,7 @@
 """From unlabelled samples to candidates.
 
 In each frame, every sample's emitters are paired one to one with a list of references, which grows
-when an emitter finds no partner. A reference's probability is the share of samples that pair with
+when an emitter finds no partner. Pairs are found by auction (Bertsekas 1988). A reference's probability is the share of samples that pair with
 it, and its position and uncertainty are the mean and spread of its partners.
 """
 
@@ -27,7 +27,16 @@ ROW = np.dtype(
 REFERENCE = np.dtype(
     [(name, "f8") for name in ("frame", "count", "x", "y", "shape", "amplitude", "variance")]
 )
-_PASSES = 3
+_PASSES = 2
+# Costs, against 1 for a pair at the gate or for a new reference
+_LOYALTY = 0.5  # saved by pairing with a sure reference
+_LIKENESS = 0.5  # of pairing very unequal brightnesses
+_RAISE = 0.01  # the least that a bid adds
+
+
+def stacked(rows: np.ndarray) -> np.ndarray:
+    """Rows as points in space, with each frame far from the others."""
+    return np.stack([rows["x"], rows["y"], 100.0 * rows["frame"]], 1)
 
 
 @kernel
@@ -55,41 +64,40 @@ def unroll(blinks: Record, frames: int) -> tuple[Record, np.ndarray, np.ndarray]
 def match(
     rows: Record, bounds: np.ndarray, size: tuple[int, int], gate: float
 ) -> tuple[Record, np.ndarray]:
-    """The references, and each row's. Sample s has `rows[bounds[s, t] : bounds[s, t + 1]]` in frame t."""
-    samples, frames = bounds.shape[0], bounds.shape[1] - 1
-    most = _PASSES * len(rows)
+    """The references, and each row's. `bounds[s, t]` is sample s's first row in frame t."""
+    samples, frames, most = bounds.shape[0], bounds.shape[1] - 1, _PASSES * len(rows)
     references, updated = np.zeros(most, REFERENCE), np.zeros(most, REFERENCE)
     label, links = np.empty(len(rows), np.int64), np.empty(most, np.int64)
-    holder, held_at = np.empty(most, np.int64), np.empty(most)
-    heads = np.empty(
-        (int((size[0] + 2 * PAD) / gate) + 2, int((size[1] + 2 * PAD) / gate) + 2), np.int64
-    )
-    count = 0
+    holder, price = np.empty(most, np.int64), np.empty(most)
+    cells = int((size[0] + 2 * PAD) / gate) + 2, int((size[1] + 2 * PAD) / gate) + 2
+    heads, count = np.empty(cells, np.int64), 0
     for frame in range(frames):
         first = count
         for turn in range(_PASSES):
             heads[:] = -1
             for k in range(first, count):
                 _enlist(references, k, gate, heads, links)
-            for sample in range(samples - 1, -1, -1):
+            for sample in range(samples):
                 start, stop = bounds[sample, frame], bounds[sample, frame + 1]
-                holder[first:count] = -1
+                for k in range(first, count):
+                    holder[k] = -1
+                    price[k] = -_LOYALTY * references[k].count / (samples if turn else sample)
                 for i in range(start, stop):
-                    # Deferred acceptance: a row that loses its reference to a closer one looks again.
-                    while i >= 0:
-                        k, cost = _choose(rows[i], references, gate, heads, links, holder, held_at)
+                    while i >= 0:  # a row that is outbid looks again
+                        k = _bid(rows[i], references, gate, heads, links, price)
                         if k < 0:
-                            k, holder[count], count = count, -1, count + 1
+                            k, holder[count], price[count], count = count, -1, math.inf, count + 1
                             _add(references[k], rows[i])
                             _enlist(references, k, gate, heads, links)
-                        label[i], held_at[k] = k, cost
+                        label[i] = k
                         i, holder[k] = holder[k], i
                 for i in range(start, stop):
                     _add(updated[label[i]], rows[i])
                     if turn == 0:
                         references[label[i]] = updated[label[i]]
             for k in range(first, count):
-                references[k], updated[k].count = updated[k], 0
+                references[k] = updated[k]
+                updated[k].count = 0
     return references[:count], label
 
 
@@ -111,36 +119,33 @@ def _enlist(references: Record, k: int, gate: float, heads: np.ndarray, links: n
 
 
 @inner
-def _choose(
+def _bid(
     row: Record,
     references: Record,
     gate: float,
     heads: np.ndarray,
     links: np.ndarray,
-    holder: np.ndarray,
-    held_at: np.ndarray,
-) -> tuple[int, float]:
-    """The likeliest reference within the gate that no likelier row holds, or -1; and the cost."""
-    best, lowest = -1, math.inf
+    price: np.ndarray,
+) -> int:
+    """The row's cheapest reference, or -1 for a new one. Its price rises to the next cheapest."""
+    best, lowest, second = -1, 1.0, 1.0
     i, j = int((row.y + PAD) / gate), int((row.x + PAD) / gate)
     for down in range(i - 1, i + 2):
         for across in range(j - 1, j + 2):
             k = heads[down, across]
             while k >= 0:
-                reference = references[k]
-                squared = (row.x - reference.x) ** 2 + (row.y - reference.y) ** 2
-                if squared < gate * gate and reference.count > 0:
-                    spread = reference.variance + (0.2 * gate) ** 2
-                    unlike = (row.amplitude - reference.amplitude) / (
-                        row.amplitude + reference.amplitude
-                    )
-                    cost = (
-                        spread * (1 + squared / spread + 2 * unlike * unlike) ** 2 / reference.count
-                    )
-                    if cost < lowest and (holder[k] < 0 or cost < held_at[k]):
+                other = references[k]
+                squared = ((row.x - other.x) ** 2 + (row.y - other.y) ** 2) / gate**2
+                unlike = (row.amplitude - other.amplitude) / (row.amplitude + other.amplitude)
+                if squared < 1 and other.count > 0:
+                    cost = squared + _LIKENESS * unlike**2 + price[k]
+                    second = min(second, max(cost, lowest))
+                    if cost < lowest:
                         best, lowest = k, cost
                 k = links[k]
-    return best, lowest if best >= 0 else 0.0
+    if best >= 0:
+        price[best] += second - lowest + _RAISE
+    return best
 
 
 @kernel

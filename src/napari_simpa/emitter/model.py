@@ -6,26 +6,27 @@ import numpy as np
 import pandas as pd
 
 from napari_simpa import psf as shapes
-from napari_simpa.blocks import Block, BlockResult, Box, Tiling
+from napari_simpa.blocks import Block, BlockResult, Tiling
 from napari_simpa.camera import standardize
 from napari_simpa.columns import COLUMNS
 from napari_simpa.emitter import candidates
 from napari_simpa.emitter.matching import unroll
 from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.priors.emitter import MAX_FRAMES, effective
-from napari_simpa.progress import Checkpoint
+from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
-_SWEEPS = {"fast": 0, "standard": 120, "thorough": 600}
+_SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
+_EFFORT = 0.4, 10.0  # moves in a sweep for a blink alone, and in a crowd
 _SAMPLES = 40  # kept from the last two thirds of the sweeps
-_ADAPT_EVERY = 8  # sweeps, during the first third
+_ADAPTATIONS = 5  # during the first third
+_BLOCK_SPOTS = 8000  # so that a block takes seconds, and results stream
 
 
 class Analysis(NamedTuple):
-    sampler: Sampler
-    candidates: pd.DataFrame  # of all that was read, in the block's coordinates
-    samples: list[np.ndarray]
-    traces: dict[str, np.ndarray]
+    result: BlockResult
+    residual: np.ndarray  # of the likely candidates, in camera counts, over all that was read
+    samples: list[np.ndarray]  # rows in the block's coordinates
 
 
 class EmitterModel:
@@ -37,61 +38,81 @@ class EmitterModel:
         self.sweeps = settings.emitter.sweeps or _SWEEPS[settings.effort]
 
     def tiling(self, shape: tuple[int, int, int]) -> Tiling:
-        margin = int(np.clip(1.5 * self.priors.blink_frames, 2, 10)) if self.priors.linked else 0
+        margin = int(np.clip(self.priors.blink_frames + 0.5, 2, 10)) if self.priors.linked else 0
+        frames = MAX_FRAMES - 2 * margin
+        side = np.sqrt(_BLOCK_SPOTS / (self.priors.density / 100 * min(frames, shape[0])))
         return Tiling(
-            MAX_FRAMES - 2 * margin - 6, 256, margin, shapes.radius_for(self.priors.width_px) + 2
+            frames, int(np.clip(side, 80, 256)), margin, int(4 * self.priors.width_px) + 2
         )
-
-    def analyse(
-        self, pixels: np.ndarray, read: Box, rng: np.random.Generator, checkpoint: Checkpoint
-    ) -> Analysis:
-        signal, floor = standardize(pixels, self.camera, read.rows, read.columns)
-        sampler = Sampler(signal, floor, self.camera.excess, self.psf, self.priors, rng)
-        sampler.fit()
-        if not self.sweeps:
-            return Analysis(
-                sampler, candidates.table(sampler, candidates.from_fit(sampler), False), [], {}
-            )
-        burn_in, samples, summaries = self.sweeps // 3, [], []
-        for sweep in range(self.sweeps):
-            checkpoint(sweep / self.sweeps)
-            if (sweep <= burn_in and (burn_in - sweep) % _ADAPT_EVERY == 0) or sweep == 0:
-                sampler.adapt()
-            sampler.step()
-            if sweep >= burn_in and sweep % max((self.sweeps - burn_in) // _SAMPLES, 1) == 0:
-                samples.append(unroll(sampler.blinks, len(signal))[:2])
-                summaries.append(self._summary(sampler, samples[-1][0]))
-        traces = {
-            name: np.array([[row[name] for row in summaries]], np.float32) for name in summaries[0]
-        }
-        found = candidates.table(sampler, candidates.from_samples(sampler, samples), True)
-        return Analysis(sampler, found, [rows for rows, _ in samples], traces)
-
-    def _summary(self, sampler: Sampler, rows: np.ndarray) -> dict[str, float]:
-        count = max(len(rows), 1)
-        shape = rows["shape"].sum() / count
-        return {
-            "density": sampler.density(),
-            "photons": rows["amplitude"].sum() / count * self.camera.excess,
-            "blink_frames": count / max(sampler.count, 1),
-            "width_px": np.interp(shape, shapes.KNOTS, self.psf.sigma_px),
-        }
 
     def sample(
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> BlockResult:
-        analysis = self.analyse(pixels, block.read, rng, checkpoint)
-        return BlockResult(owned(analysis.candidates, block), traces=analysis.traces)
+        return self._summarise(self._fit(pixels, block, rng, checkpoint), block, checkpoint)[0]
+
+    def analyse(
+        self,
+        pixels: np.ndarray,
+        block: Block,
+        rng: np.random.Generator,
+        checkpoint: Checkpoint = carry_on,
+    ) -> Analysis:
+        """As `sample`, keeping what lies behind the result."""
+        sampler = self._fit(pixels, block, rng, checkpoint)
+        result, samples = self._summarise(sampler, block, checkpoint)
+        return Analysis(
+            result, sampler.residual * (sampler.weight > 0) * self.camera.slope, samples
+        )
+
+    def _fit(
+        self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
+    ) -> Sampler:
+        signal, floor = standardize(pixels, self.camera, block.read.rows, block.read.columns)
+        sampler = Sampler(signal, floor, self.camera.excess, self.psf, self.priors, rng)
+        checkpoint(0)
+        sampler.fit()
+        return sampler
+
+    def _summarise(
+        self, sampler: Sampler, block: Block, checkpoint: Checkpoint
+    ) -> tuple[BlockResult, list[np.ndarray]]:
+        if not self.sweeps:
+            fitted = unroll(sampler.blinks, len(sampler.signal))[0]
+            return BlockResult(_owned(candidates.from_fit(sampler), block)), [fitted]
+        burn_in, samples, summaries = self.sweeps // 3, [], []
+        adapt_at = set(np.linspace(0, burn_in, _ADAPTATIONS).astype(int))
+        keep_at = set(np.linspace(burn_in, self.sweeps - 1, _SAMPLES + 1)[1:].astype(int))
+        for sweep in range(self.sweeps):
+            checkpoint(sweep / self.sweeps)
+            if sweep in adapt_at:
+                sampler.adapt(_EFFORT, block.owned.within(block.read))
+            sampler.step()
+            if sweep in keep_at:
+                samples.append(unroll(sampler.blinks, len(sampler.signal))[:2])
+                summaries.append(self._summary(sampler, samples[-1][0]))
+        traces = {
+            name: np.array([values], np.float32) for name, values in pd.DataFrame(summaries).items()
+        }
+        found = _owned(candidates.from_samples(sampler, samples), block)
+        return BlockResult(found, traces=traces), [rows for rows, _ in samples]
+
+    def _summary(self, sampler: Sampler, rows: np.ndarray) -> dict[str, float]:
+        count = max(len(rows), 1)
+        return {
+            "density": sampler.density(),
+            "photons": rows["amplitude"].sum() / count * self.camera.excess,
+            "blink_frames": count / max(sampler.count, 1),
+            "width_px": np.interp(rows["shape"].sum() / count, shapes.KNOTS, self.psf.sigma_px),
+        }
 
 
-def owned(found: pd.DataFrame, block: Block) -> pd.DataFrame:
+def _owned(found: dict[str, np.ndarray], block: Block) -> pd.DataFrame:
     """The candidates in the block's own frames and pixels, in the coordinates of the movie."""
-    columns = {name: found[name].to_numpy() for name in found}
-    inside = np.ones(len(found), bool)
+    inside = np.ones(len(found["frame"]), bool)
     for name, read, own in zip(("frame", "y_px", "x_px"), block.read, block.owned, strict=True):
-        for shifted in {name, f"frame_{name}"} & set(columns):
-            columns[shifted] = columns[shifted] + read.start
-        inside &= (columns[name] >= own.start - 0.5) & (columns[name] < own.stop - 0.5)
-    columns = {name: column[inside].astype(COLUMNS[name].dtype) for name, column in columns.items()}
+        for shifted in {name, f"frame_{name}"} & set(found):
+            found[shifted] = found[shifted] + read.start
+        inside &= (found[name] >= own.start - 0.5) & (found[name] < own.stop - 0.5)
+    columns = {name: column[inside].astype(COLUMNS[name].dtype) for name, column in found.items()}
     columns["blink"] = np.unique(columns["blink"], return_inverse=True)[1]
     return pd.DataFrame(columns)

@@ -22,10 +22,10 @@ from napari_simpa.psf import KNOTS, STEPS, width_spread
 from napari_simpa.settings.emitter import EmitterPriors, Psf
 
 # How often to try: shift, resize, exchange, split, merge, birth, death
-_LINKED = np.array([0.22, 0.26, 0.12, 0.15, 0.15, 0.05, 0.05])
+_LINKED = np.array([0.17, 0.27, 0.12, 0.17, 0.17, 0.05, 0.05])
 _UNLINKED = np.array([0.4, 0.0, 0.0, 0.2, 0.2, 0.1, 0.1])
-# Moves in a sweep: for a blink alone, for a peak of the residual, and for a bare pixel
-_BLINK_EFFORT, _PEAK_EFFORT, _IDLE_EFFORT = 1.0, 0.3, 5e-5
+_PEAK_EFFORT = 0.4  # for a peak of the residual, against a blink
+_IDLE_EFFORT = 1e-5  # moves in a sweep for each pixel
 _LOCAL_SHARE = 0.8  # of the birth rate that follows where molecules have been seen
 
 
@@ -161,16 +161,27 @@ class Sampler:
         self.improve(4.0)
         self.improve()
 
-    def adapt(self, effort: float = 1.0) -> None:
-        """Update all that sampling holds fixed: background, weights, birth rate and seeds."""
+    def adapt(self, effort: tuple[float, float], wanted: tuple[slice, ...] | None = None) -> None:
+        """Update all that sampling holds fixed: background, weights, birth rate and seeds.
+
+        `effort` is the moves in a sweep for a blink alone and for one in a crowd. Less is spent
+        outside the `wanted` frames, rows and columns.
+        """
         self.refresh()
         self.link(self.linked)
         blinks, peaks = self.blinks, self.peaks(3.0)
         seeds = np.empty(len(blinks), SEED)
         for name in ("first", "last", "x", "y"):
             seeds[name] = blinks[name]
-        seeds["effort"], peaks["effort"] = effort * _BLINK_EFFORT, effort * _PEAK_EFFORT
-        self.seeds = np.concatenate([seeds, peaks])
+        seeds["effort"], peaks["effort"] = effort[0], _PEAK_EFFORT * effort[0]
+        self.chain["crowd_effort"] = effort[1] / effort[0] - 1
+        self.seeds = seeds = np.concatenate([seeds, peaks])
+        if wanted:
+            frames, rows, columns = wanted
+            outside = (seeds["last"] < frames.start) | (seeds["first"] >= frames.stop)
+            for axis, span in (("y", rows), ("x", columns)):
+                outside |= (seeds[axis] < span.start - 1.5) | (seeds[axis] > span.stop + 0.5)
+            seeds["effort"][outside] *= 0.3
 
     def step(self) -> None:
         """One sweep of the sampler."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_simpa.emitter.matching import unroll
+from napari_simpa.emitter.matching import stacked, unroll
 from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.emitter.spots import tabulate
 from napari_simpa.emitter.state import PAD, Record
@@ -80,7 +80,7 @@ def deviations(sampler: Sampler, table: np.ndarray, family: Free) -> tuple[np.nd
     """For the clearest spots, the normal equations of each one's difference from the typical shape."""
     side = table.shape[2]
     rows, powers, places = _spots(sampler, side)
-    points = np.stack([rows["x"], rows["y"], 100 * rows["frame"]], 1)
+    points = stacked(rows)
     room = KDTree(points).query(points, [2])[0][:, 0] / sampler.priors.width_px
     merit = np.minimum(rows["amplitude"], sampler.chain["typical"]) * np.minimum(room, 4) ** 2
     best = np.argsort(-merit)[: min(_CLEAREST, len(rows) // 2)]

@@ -80,6 +80,7 @@ CHAIN = np.dtype(
         ("cell_last", "i8"),
         ("cell_x", "f8", 2),
         ("cell_y", "f8", 2),
+        ("crowd_effort", "f8"),  # how many times its effort a seed gains in a crowd
         ("count", "i8"),
         ("blinks", BLINK, CELL_BLINKS),
         ("seed_count", "i8"),

@@ -15,7 +15,8 @@ from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, SPLIT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
-_CROWD_EFFORT, _FULL_CROWD = 16.0, 0.8  # extra moves per unit of affinity, up to a limit
+_SLIGHT, _FULL = 0.03, 0.8  # a seed's affinity to others, where crowding begins and is complete
+_SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
 
 
 @inner
@@ -89,9 +90,8 @@ def sweep(
                 chain.cell_y[0], chain.cell_y[1] = max(y, -OUTSIDE_PX), min(y + side, bottom)
                 effort = idle_effort * side * side * (chain.cell_last - chain.cell_first + 1)
                 effort += _enter_seeds(chain, seeds, heads[1, row, column], seed_links)
-                if count + CELL_BLINKS > len(blinks) or (
-                    effort < 1 - chain.greedy and rng.random() > effort
-                ):
+                skipped = not chain.greedy and rng.random() * _SHORTEST_VISIT > effort
+                if skipped or count + CELL_BLINKS > len(blinks):
                     continue
                 chain.count, i = 0, heads[0, row, column]
                 while i >= 0 and chain.count < CELL_BLINKS - 16:
@@ -101,7 +101,7 @@ def sweep(
                 if chain.greedy:
                     fit_cell(chain, pixels, rng)
                 else:
-                    _sample_cell(chain, pixels, rng, shares, max(effort, 1.0))
+                    _sample_cell(chain, pixels, rng, shares, max(effort, _SHORTEST_VISIT))
                 for i in range(max(entered, chain.count)):
                     if i >= entered:
                         homes[i], count = count, count + 1
@@ -135,7 +135,9 @@ def _enter_seeds(chain: Record, seeds: Record, i: int, links: np.ndarray) -> flo
             crowding += affinity(
                 chain.seeds[i], chain.seeds[j], chain.sigma, min(chain.longest - 1, 1)
             )
-        effort += chain.seeds[i].effort * (1 + _CROWD_EFFORT * min(crowding, _FULL_CROWD))
+        effort += chain.seeds[i].effort * (
+            1 + chain.crowd_effort * min(max(crowding - _SLIGHT, 0) / _FULL, 1)
+        )
     return effort
 
 

@@ -13,6 +13,7 @@ from scipy.special import ndtr
 from napari_simpa.psf import KNOTS, STEPS, offsets, radius_for, simpa
 
 _HARMONICS = [(order, wave) for order in (2, 1, 3) for wave in (np.cos, np.sin)] + [(4, np.cos)]
+_HASTE = 1.4  # EM's steps fall short, so they are lengthened
 _DEFOCUS = 0.06  # a first guess at the relative spread of widths
 
 
@@ -148,4 +149,4 @@ class Free:
             precision[1:] = np.clip(determined / (np.bincount(group, best**2) + 1e-12), 100, 1e9)[
                 1:
             ]
-        return replace(self, coefficients=best.reshape(3, -1))
+        return replace(self, coefficients=(now + _HASTE * (best - now)).reshape(3, -1))

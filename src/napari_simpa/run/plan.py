@@ -49,6 +49,11 @@ class Plan:
         sizes, margins = (frames, side, side), (margin_frames, margin, margin)
         return list(map(_cut, self.job, sizes, margins, self.shape))
 
+    @property
+    def seams(self) -> list[int]:
+        """The frames at which one block takes over from another."""
+        return [owned.start for owned, _ in self._spans[0][1:]]
+
     def __len__(self) -> int:
         return math.prod(map(len, self._spans))
 

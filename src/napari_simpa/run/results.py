@@ -21,6 +21,7 @@ from napari_simpa.io.table import Table
 from napari_simpa.io.tables import read_table
 from napari_simpa.run.maps import Map, Maps, frame_rows
 from napari_simpa.run.plan import Plan
+from napari_simpa.run.seams import join_blinks
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
 from napari_simpa.settings.filters import FilterSettings
@@ -156,8 +157,13 @@ class Run(Results):
             if not numbers:
                 self.store.read_record()  # A folder that has gone is not an empty run.
             elif numbers != loaded[0]:
-                loaded = self._loaded = (numbers, self.store.read_candidates(numbers))
+                loaded = self._loaded = (numbers, self._read(numbers))
         return loaded[1]
+
+    def _read(self, numbers: list[int]) -> pd.DataFrame:
+        rows = self.store.read_candidates(numbers)
+        has_blinks = self.settings.model == "emitter" and self.plan.tiling.margin_frames
+        return join_blinks(rows, self.plan.seams) if has_blinks else rows
 
     @property
     def uncorrected(self) -> pd.DataFrame:
