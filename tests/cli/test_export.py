@@ -54,6 +54,13 @@ def test_rows_of_an_imported_table(simpa, blinking_table, tmp_path, suffix, rows
     assert len(read_table(out).rows) == pytest.approx(count, rel=0.03)
 
 
+def test_molecules_are_counted_after_drift_is_corrected(simpa, drifting_table, tmp_path):
+    table, truth = drifting_table
+    result = simpa("export", table, tmp_path / "molecules.csv", "--rows", "molecules")
+    assert "The drift is now corrected" in result.stderr
+    assert len(pd.read_csv(tmp_path / "molecules.csv")) == pytest.approx(truth, rel=0.05)
+
+
 def test_a_map(simpa, run, tmp_path):
     simpa("export", run.path, tmp_path / "a.tif", "--map", "posterior", "--pixel-size", 80)
     saved = open_movie(tmp_path / "a.tif")

@@ -32,10 +32,10 @@ def export_table(
 
         rows = merge_blinks(rows)
     elif per == "molecules":
-        from napari_simpa.analysis.molecules import count_molecules
+        from napari_simpa.run.counting import count_results
 
-        molecules = count_molecules(rows, checkpoint=checkpoint)
-        rows, notes = molecules.table, (*notes, *filter(None, [molecules.warning]))
+        molecules, found = count_results(results, checkpoint)
+        rows, notes = molecules.table, tuple(found)
     return len(rows), notes + write_table(replace(table, rows=rows), path)
 
 
