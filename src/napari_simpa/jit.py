@@ -1,7 +1,13 @@
 """The options that every numba kernel is compiled with."""
 
+import ast
+import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -47,6 +53,9 @@ def kernel(function: Function) -> Function:
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # Neither the install nor the user's cache can be written.
             compiled.enable_caching()
+            # numba watches only the kernel's own file, though it compiles in callees and constants.
+            # It compares this version before it unpickles types, which may be gone by now.
+            compiled._cache._cache_file._version += _digest(function.__module__)
     return compiled
 
 
@@ -63,3 +72,34 @@ def inner(function: Function) -> Function:
         _nrt=False,
     )
     return compile_(function)
+
+
+@cache
+def _digest(module: str) -> str:
+    """Of a module's source, and of all in its package that it imports, however indirectly."""
+    package = module.partition(".")[0]
+    root = Path(sys.modules[package].__file__ or "").parents[1]
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources and name.partition(".")[0] == package:
+            sources[name], imported = _read(root, name)
+            waiting += imported
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
+
+
+@cache
+def _read(root: Path, name: str) -> tuple[bytes, list[str]]:
+    """A module's source and the dotted names that it imports; nothing, if `name` is no module."""
+    stem = root.joinpath(*name.split("."))
+    path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+    if not path.is_file():
+        return b"", []
+    source, imported = path.read_bytes(), []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            imported += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = ".".join(path.parent.relative_to(root).parts)
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            imported += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
+    return source, imported
