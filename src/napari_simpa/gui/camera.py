@@ -11,7 +11,8 @@ from napari_simpa.camera.summary import describe
 from napari_simpa.gui.camera_files import maps_controls, profile_controls
 from napari_simpa.gui.forms import Choice, SettingsForm, fold, spelled
 from napari_simpa.gui.panel import Note, Panel, row
-from napari_simpa.gui.plots import GREY, ORANGE, Plot
+from napari_simpa.gui.plots import Plot
+from napari_simpa.report.findings import GREY, ORANGE
 
 METHODS = {"Automatic": "auto", "From blinking": "blinking", "From bleaching": "bleaching"}
 U_LAYER, K_LAYER, BAD_LAYER = "Denoised image u", "Bleaching rate k", "Bad pixels"
@@ -58,11 +59,7 @@ class CameraPanel(Panel):
         self.session.movie_changed.connect(self._forget)
         self.session.settings_changed.connect(self._follow_settings)
         self.watch(self.session.movie_changed, self.session.settings_changed)
-        self.viewer.mouse_drag_callbacks.append(self._on_click)
-
-    def dismiss(self) -> None:
-        if self._on_click in self.viewer.mouse_drag_callbacks:
-            self.viewer.mouse_drag_callbacks.remove(self._on_click)
+        self.follow_clicks(self._on_click)
 
     def calibrate(self) -> None:
         movie, method = self.session.require_movie(), self.method.currentData()
@@ -131,9 +128,9 @@ class CameraPanel(Panel):
             self.trace_fold.expand(animate=False)
         self._trace()
 
-    def _on_click(self, _viewer: Any, event: Any) -> None:
-        if self.trace_plot.isVisible() and len(event.position) >= 2:
-            self._choose(self.session.layers.to_pixels(event.position))
+    def _on_click(self, y_px: float, x_px: float) -> None:
+        if self.trace_plot.isVisible():
+            self._choose((y_px, x_px))
 
     def _choose(self, pixel: Any) -> None:
         for box, place in zip(self.pixel, pixel, strict=True):

@@ -18,6 +18,7 @@ from napari_simpa.settings.camera import Camera
 def profile_controls(panel: Panel, calibrated: Callable[[], Camera | None]) -> list[QWidget]:
     names = Choice({name: name for name in profile_names()})
     names.setPlaceholderText("none saved")
+    names.setToolTip("The calibrations that you have saved.")
 
     def use() -> None:
         if not names.currentText():

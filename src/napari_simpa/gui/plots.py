@@ -7,9 +7,7 @@ import pyqtgraph as pg
 from napari.utils.theme import get_theme
 
 from napari_simpa.gui.session import Session
-from napari_simpa.report.findings import BLUE, GREEN, GREY, ORANGE, PINK
-
-__all__ = ["BLUE", "GREEN", "GREY", "ORANGE", "PINK", "Plot"]
+from napari_simpa.report.findings import BLUE, GREY
 
 
 class Plot(pg.PlotWidget):

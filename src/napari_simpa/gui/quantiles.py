@@ -6,9 +6,10 @@ import numpy as np
 import pyqtgraph as pg
 from qtpy.QtCore import Qt, Signal
 
-from napari_simpa.gui.plots import GREEN, GREY, ORANGE, Plot
+from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.session import Session
 from napari_simpa.priors.window import QUANTILE_KEYS, Histogram
+from napari_simpa.report.findings import GREEN, GREY, ORANGE
 
 
 class QuantilePlot(Plot):

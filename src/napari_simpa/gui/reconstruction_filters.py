@@ -10,7 +10,8 @@ import pyqtgraph as pg
 from napari_simpa.columns import COLUMNS
 from napari_simpa.gui.forms import Choice, Form, SettingsForm
 from napari_simpa.gui.panel import Note, Panel, row
-from napari_simpa.gui.plots import ORANGE, Plot
+from napari_simpa.gui.plots import Plot
+from napari_simpa.report.findings import ORANGE
 from napari_simpa.settings.filters import FilterSettings, Range
 
 REGIONS = "Filter regions"

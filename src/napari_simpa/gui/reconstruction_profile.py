@@ -7,8 +7,8 @@ import napari
 from napari_simpa.analysis.profile import Profile, line_profile
 from napari_simpa.gui.forms import Form
 from napari_simpa.gui.panel import Note, Panel
-from napari_simpa.gui.plots import GREEN, ORANGE, Plot
-from napari_simpa.report.findings import Length
+from napari_simpa.gui.plots import Plot
+from napari_simpa.report.findings import GREEN, ORANGE, Length
 from napari_simpa.settings.base import Section, option
 
 LINE = "Profile line"

@@ -9,8 +9,9 @@ from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from napari_simpa.columns import COLUMNS
 from napari_simpa.gui.forms import SettingsForm
 from napari_simpa.gui.panel import Note, Panel
-from napari_simpa.gui.plots import BLUE, GREY, Plot
+from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.result_layers import ResultLayers
+from napari_simpa.report.findings import BLUE, GREY
 from napari_simpa.run import Results, Run
 
 _EDGES = np.linspace(0, 1, 41)
