@@ -59,14 +59,15 @@ def _resolution(rows: pd.DataFrame, length: Length, checkpoint: Checkpoint) -> O
 
 def _precision(rows: pd.DataFrame, length: Length) -> Outcome:
     nena = quality.nena(rows)
-    text, good = f"{length(nena.precision_px)} in one frame.", None
+    typical, peak = length(nena.typical_px), length(nena.precision_px)
+    text, good = f"{typical} in a typical frame (the fitted peak gives {peak}).", None
     if nena.stated_px:
-        ratio = nena.precision_px / nena.stated_px
+        ratio = nena.typical_px / nena.stated_px
         text += f" The table states {length(nena.stated_px)}"
         if ratio > _HONEST_RATIOS[1]:
             text, good = f"{text}, which is too small: check the gain, and for vibration.", False
         elif ratio < _HONEST_RATIOS[0]:
-            text += ": its error bars are cautious, or NeNA follows the brightest molecules."
+            text += ": its error bars are cautious."
         else:
             text, good = f"{text}, which agrees.", True
     distance = nena.distance_px * length.per_px
