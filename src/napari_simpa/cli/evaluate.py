@@ -27,13 +27,12 @@ def evaluate(
     from napari_simpa.analysis import evaluate as analysis
     from napari_simpa.io.files import write_new
     from napari_simpa.report.quality import as_recorded
-    from napari_simpa.run import Run, open_results
+    from napari_simpa.report.truth import load_truth
+    from napari_simpa.run import open_results
 
     results = open_results(run, pixel_size)
-    table, job = results.table, results.plan.job if isinstance(results, Run) else None
-    known = analysis.read_truth(truth, table, job)
-    found = as_recorded(results)
-    pixels = math.prod(map(len, job) if job else table.shape)
+    table, found = results.table, as_recorded(results)
+    known, pixels = load_truth(results, truth)
     scores = analysis.scores(found, known, radius)
     percent = analysis.pixel_counts(found, known, pixels).percent
     if curves:

@@ -20,10 +20,16 @@ class Comparison(NamedTuple):
     marks: pd.DataFrame
 
 
+def load_truth(results: Results, path: str | Path) -> tuple[pd.DataFrame, int]:
+    """The true positions in the part of the movie that was analysed, and its number of pixels."""
+    job = results.plan.job if isinstance(results, Run) else None
+    n_pixels = prod(map(len, job) if job else results.shape)
+    return evaluate.read_truth(path, results.table, job), n_pixels
+
+
 def compare_with_truth(results: Results, path: str | Path) -> Comparison:
     """The truth is where the camera saw the molecules, so drift correction is left out."""
-    job = results.plan.job if isinstance(results, Run) else None
-    truth, found = evaluate.read_truth(path, results.table, job), as_recorded(results)
+    (truth, n_pixels), found = load_truth(results, path), as_recorded(results)
     scores = evaluate.scores(found, truth)
     if not scores.paired:
         text = f"None of {scores.found:,} localisations is near one of {scores.true:,} true ones."
@@ -36,9 +42,7 @@ def compare_with_truth(results: Results, path: str | Path) -> Comparison:
         f"Recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
         f"Jaccard index {scores.jaccard:.1%}, RMSE {length(scores.rmse_px)}."
     )
-    curves = evaluate.curves(
-        results.candidates, truth, prod(map(len, job) if job else results.shape)
-    )
+    curves = evaluate.curves(results.candidates, truth, n_pixels)
     axes = {
         "Precision-recall, by pixel": ("recall", "precision"),
         "ROC, by pixel": ("false_positive_rate", "recall"),
