@@ -150,11 +150,12 @@ def _columns(sampler: Sampler, rows: np.ndarray, blink: np.ndarray, alone: np.nd
     sigma = np.interp(rows["shape"], KNOTS, sampler.psf.sigma_px)
     length = np.bincount(blink)[blink]
     wander = sampler.priors.step_px**2 * (length**2 - 1) / (6 * length)  # around a walk's mean
+    misshapen = (0.5 * sampler.priors.shape_error * sigma) ** 2  # does not average out over frames
     return {
         "frame": frame,
         "x_px": x,
         "y_px": y,
-        "uncertainty_px": np.sqrt(rows["variance"] + wander),
+        "uncertainty_px": np.sqrt(rows["variance"] + wander + misshapen),
         "sigma_px": sigma,
         "photons": rows["amplitude"] * sampler.excess,
         "background": background * sampler.excess,

@@ -21,7 +21,7 @@ def _near_spots(image: np.ndarray) -> np.ndarray:
     blurred = np.abs(gaussian_filter(image, (0, 1.2, 1.2), mode="constant"))
     peak = maximum_filter(blurred, (1, 9, 9))
     noise = 0.15 * np.median(np.abs(np.diff(image, 2, 1)))  # of the blurred image
-    clear = peak > 6 * noise
+    clear = peak > 6.5 * noise
     return image * clear / np.maximum(peak, np.median(peak[clear]) if clear.any() else 1)
 
 
@@ -31,10 +31,16 @@ def first_width(stacks: list[np.ndarray]) -> float:
     Molecules blink independently, so neither their density nor the structure shows in it.
     """
     lags = np.arange(1, min(9, max(stacks[0].shape[1:]) - 1))
-    changes = [stack - stack[::-1] for stack in stacks]
-    for images in (changes, [stack - np.nanmedian(stack) for stack in stacks]):  # if nothing blinks
+
+    def sharpened(stack: np.ndarray) -> np.ndarray:
+        stack = np.nan_to_num(stack - np.median(stack[np.isfinite(stack)]))
+        return stack - gaussian_filter(stack, (0, 5, 5))
+
+    # The frames themselves serve if nothing blinks.
+    for images in ((stack - stack[::-1] for stack in stacks), map(sharpened, stacks)):
         covariance = np.zeros(len(lags))
         for image in map(np.nan_to_num, images):
+            image -= np.median(image[:, ::3, ::3], (1, 2), keepdims=True)  # the background fades
             spots = _near_spots(image)
             for i, lag in enumerate(lags):
                 covariance[i] += np.sum(spots[:, lag:] * image[:, :-lag])
@@ -161,28 +167,29 @@ def movement(samplers: list[Sampler]) -> tuple[float, bool]:
     From fits of single frames: pairs of spots one frame apart, less those that chance gives, are
     compared with the distances that their uncertainties lead one to expect.
     """
-    distances, variances, signs, spots = [], [], [], 0
+    found, spots = [], 0
     for sampler in samplers:
         blinks, frames = sampler.blinks, len(sampler.signal)
-        blinks = (
-            blinks[blinks["variance"] <= np.median(blinks["variance"])] if len(blinks) else blinks
-        )
         reach, spots = 3 * sampler.priors.width_px, spots + len(blinks)
         tree = KDTree(np.stack([blinks["x"], blinks["y"], 2 * reach * blinks["first"]], 1))
         for lag, sign in ((1, 1), (frames // 2, -1)):
             later = tree.data.copy()
             later[:, 2] = 2 * reach * ((blinks["first"] + lag) % frames)
             pairs = tree.sparse_distance_matrix(KDTree(later), reach, output_type="ndarray")
-            distances.append(pairs["v"])
-            variances.append(blinks["variance"][pairs["i"]] + blinks["variance"][pairs["j"]])
-            signs.append(np.full(len(pairs), sign))
-    distance, variance, sign = map(np.concatenate, (distances, variances, signs))
-    if sign.sum() < 4 * np.sqrt(len(sign)) + 10:
-        still = np.sum((sign > 0) & (distance**2 < 9 * variance)) > 0.5 * spots
-        return 0.0, bool(still)  # molecules either never switch, or never last
-    order = np.argsort(distance)
+            variance = blinks["variance"][pairs["i"]] + blinks["variance"][pairs["j"]]
+            found.append([pairs["v"] ** 2, variance, np.full(len(pairs), sign)])
+    squared, variance, sign = np.concatenate(found, axis=1)
+
+    def beyond_chance(chosen: np.ndarray) -> bool:
+        return bool(sign[chosen].sum() > 4 * np.sqrt(chosen.sum()) + 5)
+
+    precise = variance < (np.quantile(variance, 0.25) if len(variance) else 0)
+    if not beyond_chance(precise):  # Molecules never switch, or seldom last, or never do.
+        close = squared < 6 * variance
+        return 0.0, beyond_chance(close) or bool(np.sum(sign[close] > 0) > 0.4 * spots)
+    order = np.flatnonzero(precise)[np.argsort(squared[precise])]
     excess = np.cumsum(sign[order])
-    median = distance[order][np.argmax(excess >= excess[-1] / 2)]
-    expected = float(np.median(variance[sign > 0]))
-    step = float(np.sqrt(max(median**2 / np.log(4) - 1.3 * expected, 0)))
-    return step, step < float(np.sqrt(expected / 2))
+    median = squared[order[np.argmax(excess >= excess.max() / 2)]]
+    expected = np.median(variance[precise & (squared < 4 * median)])
+    step = float(np.sqrt(max(median / np.log(4) - 1.15 * expected, 0)))
+    return step, bool(step**2 < 1.5 * expected)

@@ -45,7 +45,7 @@ def learn(
         per_pixel = np.mean([sampler.density() for sampler in learner.samplers]) / 100
         crops = choose_crops(movie, camera, pixels=_SPOTS / per_pixel)
         learner = _Learner(crops, camera.excess, settings.psf.shape, sigma_px, pool)
-        if len(learner.blinks) < _FEWEST:
+        if sum(sampler.clear().sum() for sampler in learner.samplers) < _FEWEST:
             return learner.psf, learner.priors.model_copy(update={"density": 1e-3})
         for turn in range(_ROUNDS):
             checkpoint(0.1 + 0.9 * turn / _ROUNDS)

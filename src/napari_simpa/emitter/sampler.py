@@ -103,15 +103,19 @@ class Sampler:
             1.5 / self.priors.width_px, (RATE_MAP - 1) / extent.max()
         )
         shape, blinks = (extent * zoom).astype(int) + 1, self.blinks
-        frames = blinks["last"] - blinks["first"] + 1
-        opening = blinks["amplitude"][np.arange(len(blinks)), blinks["first"]]
-        clear = (frames > 1) | (opening > 6 * self.chain["noise"])
+        frames, clear = blinks["last"] - blinks["first"] + 1, self.clear()
         if not clear.any():
             return np.ones(shape)
         row, column = (((blinks[axis] + OUTSIDE_PX) * zoom).astype(int) for axis in "yx")
         seen = np.bincount(row * shape[1] + column, clear * frames, shape.prod()).reshape(shape)
         seen = gaussian_filter(seen, 0.8 * self.priors.width_px * zoom, truncate=3)
         return 1 - _LOCAL_SHARE + _LOCAL_SHARE * seen / seen.mean()
+
+    def clear(self) -> np.ndarray:
+        """Which blinks cannot be noise."""
+        blinks = self.blinks
+        opening = blinks["amplitude"][np.arange(len(blinks)), blinks["first"]]
+        return (blinks["last"] > blinks["first"]) | (opening > 6 * self.chain["noise"])
 
     def density(self) -> float:
         """Molecules that shine in a frame, per 100 pixels."""
@@ -121,7 +125,10 @@ class Sampler:
 
     def _reweigh(self, fitted: bool = True) -> None:
         images = self.pixels, self.signal, self.floor, self.background
-        background.reweigh(*images, self.bins, self.priors.shape_error, fitted)
+        priors = self.priors
+        peak = priors.photons / self.excess / (2 * np.pi * priors.width_px**2)
+        brightest = 2 * peak * np.exp(2 * priors.photons_spread)
+        background.reweigh(*images, self.bins, priors.shape_error, brightest, fitted)
 
     def refresh(self) -> None:
         """Estimate the background and the weights again."""
@@ -173,7 +180,8 @@ class Sampler:
         seeds = np.empty(len(blinks), SEED)
         for name in ("first", "last", "x", "y"):
             seeds[name] = blinks[name]
-        seeds["effort"], peaks["effort"] = effort[0], _PEAK_EFFORT * effort[0]
+        long = np.maximum((blinks["last"] - blinks["first"] + 1) / 8, 1)  # more ways to be wrong
+        seeds["effort"], peaks["effort"] = effort[0] * np.sqrt(long), _PEAK_EFFORT * effort[0]
         self.chain["crowd_effort"] = effort[1] / effort[0] - 1
         self.seeds = seeds = np.concatenate([seeds, peaks])
         if wanted:

@@ -12,7 +12,7 @@ from napari_simpa.emitter.greedy import fit_cell
 from napari_simpa.emitter.moves.groups import affinity
 from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import paint
-from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, SPLIT, Record, Rng
+from napari_simpa.emitter.state import CELL_BLINKS, DEATH, EXCHANGE, OUTSIDE_PX, SHIFT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
 _SLIGHT, _FULL = 0.03, 0.8  # a seed's affinity to others, where crowding begins and is complete
@@ -30,7 +30,7 @@ def _sample_cell(
             choice -= shares[move]
         chain.stride = chain.sigma * (0.1 if move == SHIFT and rng.random() < 0.25 else 0.5)
         chain.looseness = 3.0 if rng.random() < 0.2 else 1.0
-        chain.steps = 1 + (move >= SPLIT and rng.random() < 0.5)
+        chain.steps = 1 + (move >= EXCHANGE and rng.random() < 0.5)
         accepted = moves.guess(chain, rng, move) and attempt(chain, pixels, rng, move)
         chain.accepted[move] += accepted
 

@@ -46,15 +46,22 @@ def resize(chain: Record, rng: Rng, index: int) -> bool:
 
 @inner
 def exchange(chain: Record, rng: Rng, index: int) -> bool:
-    """Two blinks swap their first or last frames, or one hands a frame over to the other."""
+    """Two blinks trade frames. Each of the ways is its own reverse."""
     if begin(chain, rng, index, ONE, ALL) < 2:
         return False
     a, b, way = chain.old[0], chain.old[1], rng.random()
-    early, late, step = b.first - a.first, b.last - a.last, 2 * below(rng, TWO) - 1
-    if way < 0.3:
+    early, late, length = b.first - a.first, b.last - a.last, b.last - b.first + 1
+    if way < 0.15:  # They swap their first frames, or their last.
         return early != 0 and retime(chain, (early, ZERO, -early, ZERO))
-    if way < 0.6:
+    if way < 0.3:
         return late != 0 and retime(chain, (ZERO, late, ZERO, -late))
+    if way < 0.55:  # One shines on through the whole of the other, or stops short of it.
+        step = length if late == length else -length
+        return (late == 0 or late == length) and retime(chain, (ZERO, step, ZERO, ZERO))
+    if way < 0.8:
+        step = -length if early == -length else length
+        return (early == 0 or early == -length) and retime(chain, (step, ZERO, ZERO, ZERO))
+    step = 2 * below(rng, TWO) - 1  # The moment at which one takes over from the other moves.
     follows = a.first < min(b.first, b.first + step) and abs(b.first - a.last) <= 1
     return follows and retime(chain, (ZERO, step, step, ZERO))
 

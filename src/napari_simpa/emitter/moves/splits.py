@@ -19,12 +19,14 @@ from napari_simpa.jit import inner
 # In spot widths. A split guesses a separation of `_SPLIT_SD`; a merge's reverse guesses one within
 # `_MERGE_SD` of `_SHRINK` times the true one.
 _SPLIT_SD, _MERGE_SD, _SHRINK, _FARTHEST = 0.9, 0.6, 0.7, 3.0
+_TOGETHER = 0.15  # extra chance that both start, or both end, in the same frame
 
 
 @inner
 def split(chain: Record, rng: Rng, index: int) -> bool:
     first, last = chain.blinks[index].first, chain.blinks[index].last
-    start, end = first + below(rng, last - first + 1), first + below(rng, last - first + 1)
+    start = first if rng.random() < _TOGETHER else first + below(rng, last - first + 1)
+    end = last if rng.random() < _TOGETHER else first + below(rng, last - first + 1)
     a_first, b_first = (first, start) if rng.random() < 0.5 else (start, first)
     a_last, b_last = (last, end) if rng.random() < 0.5 else (end, last)
     if a_first > a_last or b_first > b_last or start > end + 1:
@@ -91,9 +93,10 @@ def _log_factor(chain: Record, few: Record, many: Record, n: int) -> float:
         off_x, off_y, _MERGE_SD * chain.sigma
     )
     splitting = log_picked(chain, few, n, TWO) + log_normal(dx, dy, _SPLIT_SD * chain.sigma)
-    frames = few[0].last - few[0].first + 1
-    timings = frames**2 * (1 + (a.first != b.first)) * (1 + (a.last != b.last))
-    return merging - splitting + math.log(timings)
+    anywhere = (1 - _TOGETHER) / (few[0].last - few[0].first + 1)
+    starts = _TOGETHER + anywhere if a.first == b.first else anywhere / 2
+    ends = _TOGETHER + anywhere if a.last == b.last else anywhere / 2
+    return merging - splitting - math.log(starts * ends)
 
 
 @inner
