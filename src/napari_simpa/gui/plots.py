@@ -22,16 +22,17 @@ class Plot(pg.PlotWidget):
         self.hideButtons()
         self._session = session
         self._legend = self.addLegend(offset=(-2, 2), verSpacing=-6)
-        self.label(x, y)
         self.getPlotItem().layout.setContentsMargins(1, 8 if y else 1, 4, 1)  # for the ticks' text
         for side in ("bottom", "left"):
             self.getAxis(side).setStyle(maxTickLevel=0, tickLength=3)
+            # On a labelled axis, this would freeze the ticks at the prefix of the range in view.
+            self.getAxis(side).enableAutoSIPrefix(False)
+        self.label(x, y)
         self._apply_theme()
         session.theme_changed.connect(self._apply_theme)
 
     def label(self, x: str, y: str = "") -> None:
         for side, text in (("bottom", x), ("left", y)):
-            self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setLabel(text or None)
 
     def line(self, x: Any, y: Any, colour: str = BLUE, name: str | None = None) -> pg.PlotDataItem:
