@@ -22,11 +22,12 @@ def demo(
     from napari_simpa.io.images import write_image
     from napari_simpa.io.tables import write_table
     from napari_simpa.report.picture import reconstruct, save_picture
-    from napari_simpa.simulate.blinking import Scene, simulate
+    from napari_simpa.simulate.blinking import simulate
+    from napari_simpa.simulate.catalogue import FILAMENTS
 
     settings = options.gather_settings(None, assignments)
-    folder, scene = _new_folder(), Scene()
-    write_image(simulate(scene)[0], folder / "movie.tif", scene.pixel_size_nm)
+    folder = _new_folder()
+    write_image(simulate(FILAMENTS)[0], folder / "movie.tif", FILAMENTS.pixel_size_nm)
     echo("The first analysis after an install also compiles the samplers, so it takes longer.")
     if has_display() and not (headless or assignments):
         try:

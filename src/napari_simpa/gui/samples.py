@@ -9,12 +9,12 @@ from napari_simpa.gui.layers import calibration
 from napari_simpa.gui.movies import layer_data
 from napari_simpa.io.movie import Metadata, Movie
 from napari_simpa.simulate import blinking, thesis
+from napari_simpa.simulate.catalogue import FILAMENTS
 
 
 def filaments() -> list[Any]:
-    scene = blinking.Scene(shape=(1500, 56, 56), photons=1200, density=1.0)
-    metadata = Metadata(pixel_size_nm=scene.pixel_size_nm)
-    return _layers("Blinking filaments", *blinking.simulate(scene, 0), metadata)
+    metadata = Metadata(pixel_size_nm=FILAMENTS.pixel_size_nm)
+    return _layers("Blinking filaments", *blinking.simulate(FILAMENTS), metadata)
 
 
 def circles() -> list[Any]:

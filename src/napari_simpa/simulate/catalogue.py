@@ -12,6 +12,8 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.simulate import blinking, thesis
 
 Kind = Literal["blinking", "circles", "frames", "switching"]
+# The demo and napari's sample: long enough for its filaments to be drawn without gaps
+FILAMENTS = blinking.Scene(shape=(1500, 56, 56), photons=1200, density=1.0)
 MOST_PIXELS = 2 * 10**9
 MOST_ROWS = 5 * 10**7
 _MOLECULES = {"frames": 20, "switching": 600}
