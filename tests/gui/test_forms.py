@@ -1,6 +1,7 @@
 import pytest
 
-from napari_simpa.gui.forms import Form, SettingsForm, fold
+from napari_simpa.gui.controls import fold
+from napari_simpa.gui.forms import Form, SettingsForm
 from napari_simpa.gui.panel import Note, Panel
 from napari_simpa.settings import Frames
 

@@ -9,7 +9,8 @@ from qtpy.QtWidgets import QSpinBox
 from napari_simpa.camera import Study, study_camera
 from napari_simpa.camera.summary import describe
 from napari_simpa.gui.camera_files import maps_controls, profile_controls
-from napari_simpa.gui.forms import Choice, SettingsForm, fold, spelled
+from napari_simpa.gui.controls import Choice, fold
+from napari_simpa.gui.forms import SettingsForm, spelled
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
 from napari_simpa.report.findings import GREY, ORANGE

@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QFileDialog, QInputDialog, QWidget
 from napari_simpa.camera.maps import check_destination, compute_maps, save_maps
 from napari_simpa.camera.profiles import load_profile, profile_names, save_profile
 from napari_simpa.errors import SimpaError
+from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.dialogs import ask_open_path, ask_save_path
-from napari_simpa.gui.forms import Choice
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.io.movie import as_movie
 from napari_simpa.progress import Checkpoint

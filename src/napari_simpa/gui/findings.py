@@ -4,7 +4,7 @@ from itertools import cycle
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_simpa.gui.forms import Choice
+from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.panel import Note
 from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.session import Session

@@ -9,7 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
-from qtpy.QtCore import QSize, Signal
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -19,69 +19,20 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 from napari_simpa.errors import SimpaError
+from napari_simpa.gui.controls import Choice, fold
 from napari_simpa.gui.panel import Note
 from napari_simpa.gui.session import Session
 from napari_simpa.settings.base import Section
 
 AUTOMATIC = "automatic"
-_TALL = 10_000
 _NAMES = {name.lower(): name for name in ("EMCCD", "sCMOS", "SiMPa", "SiMPa_X", "SuReSim")}
 
 
 def spelled(option: Any) -> str:
     """A setting's value, as a list shows it."""
     return _NAMES.get(option) or str(option).replace("_", " ").capitalize()
-
-
-def fold(title: str, *widgets: QWidget) -> QCollapsible:
-    """Widgets folded away under a title."""
-    folded = _Fold(title)
-    for widget in widgets:
-        folded.content().layout().addWidget(widget)  # `addWidget` would limit their height.
-    return folded
-
-
-class _Fold(QCollapsible):
-    """Its arrow follows napari's theme, and its height follows wrapped text."""
-
-    def __init__(self, title: str) -> None:
-        super().__init__(collapsedIcon=" ", expandedIcon=" ")
-        self._title = title
-        self.setDuration(0)
-        button = self.toggleButton()
-        button.setIconSize(QSize(0, 0))
-        button.setToolTip("Click to show or hide.")
-        button.setStyleSheet("QPushButton {text-align: left; background: none; font-weight: bold}")
-        for holder in (self, self.content()):
-            holder.layout().setContentsMargins(0, 0, 0, 0)
-            holder.layout().setSpacing(2)
-        self.toggled.connect(self._follow)
-        self._follow(False)
-
-    def _follow(self, shown: bool) -> None:
-        self.setText(f"{'▾' if shown else '▸'} {self._title}")
-        self.content().setMaximumHeight(_TALL if shown else 0)
-
-
-class Choice(QComboBox):
-    """A drop-down list that leaves the mouse wheel to the panel, and never widens it."""
-
-    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
-        super().__init__()
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(6)
-        self.offer(options or {})
-
-    def offer(self, options: Mapping[str, Any]) -> None:
-        self.clear()
-        for label, value in options.items():
-            self.addItem(label, value)
-
-    def wheelEvent(self, event: Any) -> None:
-        event.ignore()
 
 
 class Form(QWidget):

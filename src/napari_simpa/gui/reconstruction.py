@@ -6,8 +6,9 @@ from typing import Any
 import napari
 from qtpy.QtWidgets import QCheckBox
 
+from napari_simpa.gui.controls import fold
 from napari_simpa.gui.dialogs import ask_save_path
-from napari_simpa.gui.forms import SettingsForm, fold
+from napari_simpa.gui.forms import SettingsForm
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.reconstruction_filters import FiltersPanel
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer

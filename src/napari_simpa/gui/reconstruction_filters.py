@@ -8,7 +8,8 @@ import pandas as pd
 import pyqtgraph as pg
 
 from napari_simpa.columns import COLUMNS
-from napari_simpa.gui.forms import Choice, Form, SettingsForm
+from napari_simpa.gui.controls import Choice
+from napari_simpa.gui.forms import Form, SettingsForm
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
 from napari_simpa.report.findings import ORANGE

@@ -9,8 +9,8 @@ from napari.utils.theme import get_theme
 from qtpy.QtWidgets import QLabel
 
 from napari_simpa.gui import restore
+from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.dialogs import ask_save_path
-from napari_simpa.gui.forms import Choice
 from napari_simpa.gui.movies import is_movie
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.result_layers import ResultLayers

@@ -8,8 +8,9 @@ from qtpy.QtWidgets import QApplication, QLabel
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.gui import preference
+from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.dialogs import ask_folder, ask_open_path, ask_save_path
-from napari_simpa.gui.forms import Choice, SettingsForm
+from napari_simpa.gui.forms import SettingsForm
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.region import RegionLayer
 from napari_simpa.gui.restore import show_movie

@@ -3,8 +3,8 @@
 import napari
 import numpy as np
 
+from napari_simpa.gui.controls import fold
 from napari_simpa.gui.findings import FindingsView
-from napari_simpa.gui.forms import fold
 from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.time_drift import DriftPanel
 from napari_simpa.gui.time_molecules import MoleculesPanel
