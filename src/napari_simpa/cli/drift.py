@@ -31,4 +31,5 @@ def drift(
         found = estimate_drift(results.uncorrected, results.shape[0], fiducials, checkpoint)
     results.set_drift(found)
     echo(describe(found, results.uncorrected, results.pixel_size_nm))
-    echo("Later exports are corrected; --undo reverses that.")
+    if found.blur_px > 0:
+        echo("Later exports are corrected; --undo reverses that.")

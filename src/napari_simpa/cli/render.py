@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Option, echo
 
 from napari_simpa.cli.console import note
 from napari_simpa.cli.options import Assignments, PixelSize, ResultsPath
@@ -48,3 +48,4 @@ def render(
     save_picture(reconstruct(results), output)
     for text in results.table.notes:
         note(text)
+    echo(f"Wrote {output}.")

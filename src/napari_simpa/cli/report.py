@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Option, echo
 
 from napari_simpa.cli.console import progress_bar
 from napari_simpa.cli.options import PixelSize, ResultsPath
@@ -27,3 +27,4 @@ def report(
     results = open_results(run, pixel_size)
     with progress_bar("Writing the report") as checkpoint:
         write_report(results, output, sensitivity=sensitivity, truth=truth, checkpoint=checkpoint)
+    echo(f"Wrote {output}.")

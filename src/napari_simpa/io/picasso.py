@@ -13,7 +13,14 @@ import yaml
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.files import unfinished_line, write_new
 from napari_simpa.io.sidecar import picasso_info, sidecar_of
-from napari_simpa.io.table import Table, check_length, check_pixel_size, conform, enclosing_shape
+from napari_simpa.io.table import (
+    WHERE_PIXEL_SIZE,
+    Table,
+    check_length,
+    check_pixel_size,
+    conform,
+    enclosing_shape,
+)
 
 # Picasso needs all of these, so one that we do not know is written as zeros.
 REQUIRED = {
@@ -43,7 +50,7 @@ def write(table: Table, path: Path) -> tuple[str, ...]:
     if table.pixel_size_nm:
         info["Pixelsize"] = float(table.pixel_size_nm)
     else:
-        notes.append("The pixel size is unknown; Picasso needs it (--pixel-size) to show nm.")
+        notes.append(f"For Picasso to show nm, give the pixel size ({WHERE_PIXEL_SIZE}).")
     hidden = (locs.x < 0) | (locs.y < 0) | (locs.x >= width) | (locs.y >= height)
     if count := np.count_nonzero(hidden | (locs.photons < 0)):
         notes.append(

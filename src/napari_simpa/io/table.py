@@ -14,6 +14,7 @@ from napari_simpa.io.movie import MAX_FRAMES
 MAX_ROWS = 500_000_000
 MAX_EXTENT_PX = 1_000_000
 NOMINAL_PIXEL_NM = 100.0
+WHERE_PIXEL_SIZE = "--pixel-size, or the Setup tab"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Table:
         if self.nominal:
             raise SimpaError(
                 f"{purpose} needs the camera's pixel size, which this table does not record; "
-                "give it in nm (--pixel-size)."
+                f"give it in nm ({WHERE_PIXEL_SIZE})."
             )
 
 

@@ -18,7 +18,13 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.io.files import unfinished_line, write_new
 from napari_simpa.io.sidecar import beside, read_sidecar
 from napari_simpa.io.spreadsheet import Header, find_header, read_numbers
-from napari_simpa.io.table import NOMINAL_PIXEL_NM, Table, conform, enclosing_shape
+from napari_simpa.io.table import (
+    NOMINAL_PIXEL_NM,
+    WHERE_PIXEL_SIZE,
+    Table,
+    conform,
+    enclosing_shape,
+)
 
 # In ThunderSTORM's order. Our other columns follow under their own names.
 NAMES = {
@@ -64,7 +70,8 @@ def write(table: Table, path: Path) -> tuple[str, ...]:
         columns[re.sub(r"^(?=\s*[=+@-])", "'", title)] = values
     with write_new(path) as temporary, temporary.open("wb") as file:
         pyarrow.csv.write_csv(pa.table(columns), file)
-    return () if unit == "nm" else ("Lengths are in pixels; give --pixel-size to have them in nm.",)
+    note = f"Lengths are in pixels; for nm, give the pixel size ({WHERE_PIXEL_SIZE})."
+    return () if unit == "nm" else (note,)
 
 
 def header_of(path: Path) -> Header | None:
@@ -126,7 +133,9 @@ def _pixels_per(unit: str, pixel_size_nm: float | None, column: str) -> float:
     if unit in NM_PER_UNIT and pixel_size_nm:
         return NM_PER_UNIT[unit] / pixel_size_nm
     if unit in NM_PER_UNIT:
-        raise SimpaError(f"{column} is in {unit} but x is not; give the pixel size (--pixel-size).")
+        raise SimpaError(
+            f"{column} is in {unit} but x is not; give the pixel size ({WHERE_PIXEL_SIZE})."
+        )
     if unit not in ("px", "pixel", "pixels"):
         raise SimpaError(f"{column} has no known unit; end its title with [nm], [um] or [px].")
     return 1.0
