@@ -22,12 +22,11 @@ def demo(
     from napari_simpa.io.images import write_image
     from napari_simpa.io.tables import write_table
     from napari_simpa.report.picture import reconstruct, save_picture
-    from napari_simpa.simulate.blinking import simulate
-    from napari_simpa.simulate.catalogue import FILAMENTS
+    from napari_simpa.simulate.catalogue import showcase
 
     settings = options.gather_settings(None, assignments)
-    folder = _new_folder()
-    write_image(simulate(FILAMENTS)[0], folder / "movie.tif", FILAMENTS.pixel_size_nm)
+    folder, (stack, _, size_nm) = _new_folder(), showcase()
+    write_image(stack, folder / "movie.tif", size_nm)
     echo("The first analysis after an install also compiles the samplers, so it takes longer.")
     if has_display() and not (headless or assignments):
         try:

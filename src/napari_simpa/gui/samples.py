@@ -8,13 +8,12 @@ import pandas as pd
 from napari_simpa.gui.layers import calibration
 from napari_simpa.gui.movies import layer_data
 from napari_simpa.io.movie import Metadata, Movie
-from napari_simpa.simulate import blinking, thesis
-from napari_simpa.simulate.catalogue import FILAMENTS
+from napari_simpa.simulate import catalogue, thesis
 
 
 def filaments() -> list[Any]:
-    metadata = Metadata(pixel_size_nm=FILAMENTS.pixel_size_nm)
-    return _layers("Blinking filaments", *blinking.simulate(FILAMENTS), metadata)
+    stack, truth, size_nm = catalogue.showcase()
+    return _layers("Blinking filaments", stack, truth, Metadata(pixel_size_nm=size_nm))
 
 
 def circles() -> list[Any]:

@@ -24,7 +24,7 @@ class Region(Section):
 
 
 class Measured(Section):
-    """What was measured from a movie. `inputs` has, for each part, a digest of what it came from."""
+    """What was measured from a movie. `inputs` has a digest of what each part came from."""
 
     inputs: dict[str, str] = {}  # noqa: RUF012
     camera: Camera | None = None

@@ -12,8 +12,6 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.simulate import blinking, thesis
 
 Kind = Literal["blinking", "circles", "frames", "switching"]
-# The demo and napari's sample: long enough for its filaments to be drawn without gaps
-FILAMENTS = blinking.Scene(shape=(1500, 56, 56), photons=1200, density=1.0)
 MOST_PIXELS = 2 * 10**9
 MOST_ROWS = 5 * 10**7
 _MOLECULES = {"frames": 20, "switching": 600}
@@ -51,6 +49,12 @@ def simulate(
         return *thesis.independent_frames(frames, molecules, imaging, seed), None
     positions = thesis.scatter(molecules, imaging, np.random.default_rng(seed))
     return *thesis.switching(positions, frames, imaging, seed=seed), None
+
+
+def showcase() -> tuple[np.ndarray, pd.DataFrame, float | None]:
+    """The demo's and the tutorial's movie. Many brief molecules draw its filaments without gaps."""
+    scene = blinking.Scene((1500, 56, 56), photons=1200, density=1.0, on_frames=1.2, blinks=1.5)
+    return *blinking.simulate(scene, 5), scene.pixel_size_nm
 
 
 def _checked(kind: Any, parameters: dict[str, Any]) -> Any:
