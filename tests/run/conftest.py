@@ -33,6 +33,7 @@ class Toy:
         frame, y, x = (np.argwhere(bright) + np.array([axis.start for axis in block.owned])).T
         rows = pd.DataFrame({"frame": frame.astype("i4"), "x_px": x * 1.0, "y_px": y * 1.0})
         rows = rows.assign(blink=np.arange(len(rows)), probability=rng.uniform(0.8, 1, len(rows)))
+        rows["uncertainty_px"] = 0.01
         image = bright * np.uint8(255)
         maps = {"posterior": image, "fine": image.repeat(2, axis=1).repeat(2, axis=2)}
         traces = {"by_frame": np.outer(block.owned.frames, [1, 1]), "by_block": np.ones((1, 5))}

@@ -28,7 +28,8 @@ def test_every_spot_is_stored_once_in_order_of_frame(toy, stack):
         np.argwhere(stack >= 1000).tolist()
     )
     assert rows["frame"].is_monotonic_increasing
-    assert sorted(rows["blink"]) == list(range(len(rows)))
+    across_seams = sum((stack[t - 1 : t + 1] >= 1000).all(axis=0).sum() for t in (3, 7))
+    assert rows["blink"].nunique() == len(rows) - across_seams < len(rows)
 
 
 def test_a_crop_keeps_the_full_frames_coordinates(toy, stack):
