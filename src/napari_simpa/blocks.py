@@ -62,7 +62,7 @@ class BlockResult:
 
 
 class Inspection(NamedTuple):
-    """One frame in detail. Images are in camera counts; `samples` has a row per emitter and sample."""
+    """One frame in detail. Images are in camera counts. `samples` are the sampled emitters."""
 
     fitted: np.ndarray
     residual: np.ndarray

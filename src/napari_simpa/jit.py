@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -57,6 +58,11 @@ def kernel(function: Function) -> Function:
             # It compares this version before it unpickles types, which may be gone by now.
             compiled._cache._cache_file._version += _digest(function.__module__)
     return compiled
+
+
+def typed(*numbers: int) -> tuple[int, ...]:
+    """Constants to pass between kernels. For each plain number, numba would compile a copy."""
+    return tuple(np.array(numbers, np.int64))
 
 
 def inner(function: Function) -> Function:

@@ -13,7 +13,6 @@ from napari_simpa.emitter.state import PAD
 from napari_simpa.jit import kernel
 
 _STEADY_BINS, _CHANGING_BINS = 1.0, 2.5  # the smoothers' widths
-_BEAD_ERROR = 0.1
 LEAST_VARIANCE = 0.5  # below about one count, noise is far from Gaussian
 
 
@@ -94,17 +93,15 @@ def reweigh(
     background: np.ndarray,
     bins: np.ndarray,
     shape_error: float,
-    brightest: float,
     fitted: bool,
 ) -> None:
     """Put the background of `bins` in place of the old one, and set the weights to match.
 
-    Before anything is `fitted`, the data stand in for the spots. Above `brightest`, a
-    molecule's peak, a spot is likely a bead, whose shape is known less well.
+    Before anything is `fitted`, the data stand in for the spots.
     """
     frames, rows, columns = signal.shape
     wide, error = np.empty((bins.shape[1], columns), np.float32), np.float32(shape_error**2)
-    zero, least, peak = np.float32(0), np.float32(LEAST_VARIANCE), np.float32(brightest)
+    zero, least = np.float32(0), np.float32(LEAST_VARIANCE)
     for frame in range(frames):
         for column in range(columns):
             low, high, share = _between(column, columns, bins.shape[2])
@@ -122,7 +119,5 @@ def reweigh(
                 spots = seen[column] - (level[column] + residual[column] if fitted else new)
                 residual[column] += level[column] - new
                 level[column], spots = new, max(spots, zero)
-                beyond = max(spots - peak, zero)
-                misshapen = error * spots * spots + np.float32(_BEAD_ERROR**2) * beyond * beyond
-                variance = max(new + dark[column], least) + spots + misshapen
+                variance = max(new + dark[column], least) + spots + error * spots * spots
                 weight[column] = np.float32(1) / variance if weight[column] > 0 else zero

@@ -26,7 +26,7 @@ _LEAST_PROBABILITY = 0.2
 _FAINTEST = 4.0  # standard deviations of brightness, below which a spot gives no position
 # Error bars are widened for what they leave out: in crowds, the arrangements that a short chain
 # does not reach; everywhere, the errors of the background, the weights and the spot's shape.
-_WIDEN_CROWDED, _WIDEN_ISOLATED = 1.25, 1.05
+_WIDEN_CROWDED, _WIDEN_ISOLATED = 1.25, 1.1
 
 
 def from_fit(sampler: Sampler) -> Columns:
@@ -129,7 +129,7 @@ def _refit(chains: Record, pixels: np.ndarray, rng: Rng, spots: Record) -> np.nd
 def _settle_isolated(
     rows: np.ndarray, blink: np.ndarray, alone: np.ndarray, sigma_px: float
 ) -> None:
-    """A clear blink with no neighbour has a Gaussian posterior, which is better known than sampled."""
+    """A clear blink with no neighbour has a Gaussian posterior, which needs no samples."""
     tree = KDTree(stacked(rows), balanced_tree=False)
     pairs = tree.query_pairs(_NEIGHBOURHOOD * sigma_px, output_type="ndarray")
     neighbours = np.bincount(pairs.ravel(), rows["count"][pairs[:, ::-1]].ravel(), len(rows))

@@ -1,10 +1,11 @@
 """The fixed sample of a movie that the spot shape and the priors are learned from."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import uniform_filter
 
 from napari_simpa.blocks import Box
 from napari_simpa.camera import standardize
+from napari_simpa.emitter import beads
 from napari_simpa.io.movie import Movie
 from napari_simpa.settings.camera import Camera
 
@@ -28,19 +29,9 @@ def choose_crops(movie: Movie, camera: Camera, pixels: float) -> list[Crop]:
         stretch = range(start, start + frames)
         top, left = _busiest(movie, stretch, side) if max(height, width) > side else (0, 0)
         box = Box(stretch, range(height)[top : top + side], range(width)[left : left + side])
-        crops.append(_without_beads(*standardize(movie[box.slices], camera, box.rows, box.columns)))
+        crops.append(standardize(movie[box.slices], camera, box.rows, box.columns))
+        beads.hide(*crops[-1])
     return crops
-
-
-def _without_beads(signal: np.ndarray, floor: np.ndarray) -> Crop:
-    """Mask what is steady and far brighter than the blinking: a fiducial has a shape of its own."""
-    frames = np.nan_to_num(signal)
-    steady, blinking = frames.min(0), np.quantile(np.ptp(frames, axis=0), 0.95)
-    level = np.median(steady)
-    if blinking > 12 * np.sqrt(max(level + floor.mean(), 1)):
-        beads = maximum_filter(steady - level > 2 * blinking, 11)
-        signal[:, beads & (beads.mean() < 0.3)] = np.nan
-    return signal, floor
 
 
 def _busiest(movie: Movie, stretch: range, side: int) -> np.ndarray:

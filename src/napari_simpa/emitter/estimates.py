@@ -109,7 +109,7 @@ def refit_brightness(
 
 
 def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
-    """One molecule's photons and their relative spread, if clusters' light comes in clear multiples.
+    """One molecule's photons and their relative spread, if clusters come in clear multiples.
 
     A cluster's total does not depend on how the sampler has divided it, so this sees through
     crowds in which EM would take very long to find that all molecules are alike.
@@ -128,7 +128,7 @@ def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
     edges = np.linspace(0, 5 * np.quantile(totals, 0.25), 101)
     counts, light = np.histogram(totals, edges)[0], (edges[1:] + edges[:-1]) / 2
     grid = np.ix_(
-        edges[8:31], np.geomspace(0.06, 0.4, 12), np.linspace(0.05, 0.8, 8), range(1, 13), light
+        edges[8:31], np.geomspace(0.06, 0.4, 12), np.linspace(0.05, 0.8, 8), np.arange(1, 13), light
     )
     unit, spread, more, k, light = grid
     sd = unit * spread * np.sqrt(k)
@@ -191,5 +191,6 @@ def movement(samplers: list[Sampler]) -> tuple[float, bool]:
     excess = np.cumsum(sign[order])
     median = squared[order[np.argmax(excess >= excess.max() / 2)]]
     expected = np.median(variance[precise & (squared < 4 * median)])
-    step = float(np.sqrt(max(median / np.log(4) - 1.15 * expected, 0)))
-    return step, bool(step**2 < 1.5 * expected)
+    ratio = median / np.log(4) / expected  # crowds alone raise it somewhat
+    step = float(np.sqrt((ratio - 1.2) * expected)) if ratio > 1.7 else 0.0
+    return step, bool(ratio < 4)

@@ -16,10 +16,10 @@ from napari_simpa.emitter.lanes import LANES, load, spread, store, total
 from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, MAX_SHAPE, role
 from napari_simpa.emitter.spots import products, projections, stamp
 from napari_simpa.emitter.state import GROUP, OUTSIDE_PX, Record, Rng
-from napari_simpa.jit import inner
+from napari_simpa.jit import inner, typed
 
 _AMPLITUDE, _RATES, _RIGHT = 3, 4 * GROUP, LANES - 1
-MODE, DRAW, EVALUATE = np.arange(3)
+MODE, DRAW, EVALUATE = typed(0, 1, 2)
 
 
 @inner

@@ -101,7 +101,8 @@ class _Learner:
             self._update(step_px=step_px, linked=linked)
             self._refit()
         self._each(lambda sampler: sampler.adapt(_EFFORT))
-        self._each(lambda sampler: [sampler.step() for _ in range(_SWEEPS)])  # type: ignore[func-returns-value]
+        for _ in range(_SWEEPS):
+            self._each(Sampler.step)
         if len(self.blinks) < _FEWEST:
             return
         if self.free:
@@ -119,9 +120,8 @@ class _Learner:
         parts = self._each(lambda sampler: spot_shape.equations(sampler, self.terms))
         # The frames of a long blink repeat whatever is peculiar to its molecule.
         weight = min(3 / self.priors.blink_frames, 1)
-        self.family = self.family.improved(
-            *(weight * sum(part) for part in zip(*parts, strict=True))
-        )
+        normal, gradient = (weight * np.sum(part, axis=0) for part in zip(*parts, strict=True))
+        self.family = self.family.improved(normal, gradient)
 
     def _reorient(self, family: Free) -> None:
         """Let the shape coordinate start again, along the way in which the spots differ most."""
@@ -168,7 +168,7 @@ class _Learner:
             self._update(photons=alike[0], photons_spread=alike[1], partial=0.02, erratic=0.005)
             return
         starts = [self.priors]
-        if turn in (_LINK + 1, _LINK + 5):
+        if turn in (_LINK + 1, _LINK + 5, _LINK + 9):
             # Whole frames of uneven brightness, and parts of frames, look alike at first.
             other = self.priors.model_copy(
                 update={"partial": 1.0, "erratic": 0.02, "flicker": 0.1, "photons_spread": 0.3}

@@ -68,7 +68,7 @@ def field_sums(
     probability: np.ndarray,
     size: tuple[int, int],
 ) -> np.ndarray:
-    """The average field summed over the 5x5 pixels around each candidate, given in order of frame."""
+    """The average field summed over 5x5 pixels around each candidate, given in order of frame."""
     sums, field, start = np.zeros(len(frame), np.uint8), np.zeros(size, np.float32), 0
     while start < len(frame):
         stop = start

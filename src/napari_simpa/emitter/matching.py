@@ -1,8 +1,9 @@
 """From unlabelled samples to candidates.
 
-In each frame, every sample's emitters are paired one to one with a list of references, which grows
-when an emitter finds no partner. Pairs are found by auction (Bertsekas 1988). A reference's probability is the share of samples that pair with
-it, and its position and uncertainty are the mean and spread of its partners.
+In each frame, every sample's emitters are paired one to one with a list of references, by auction
+(Bertsekas 1988). An emitter that finds no partner becomes a reference. A reference's probability is
+the share of samples that pair with it; its position and uncertainty are its partners' mean and
+spread.
 """
 
 import math
@@ -41,7 +42,7 @@ def stacked(rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def unroll(blinks: Record, frames: int) -> tuple[Record, np.ndarray, np.ndarray]:
-    """A row for each blink and frame, in order of frame; each frame's first row; each row's blink."""
+    """A row per blink and frame, in order of frame; each frame's first row; each row's blink."""
     bounds = np.zeros(frames + 2, np.int64)
     for blink in blinks:
         for frame in range(blink.first, blink.last + 1):

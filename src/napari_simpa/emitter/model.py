@@ -9,10 +9,10 @@ from napari_simpa import psf as shapes
 from napari_simpa.blocks import Block, BlockResult, Tiling
 from napari_simpa.camera import standardize
 from napari_simpa.columns import COLUMNS
-from napari_simpa.emitter import candidates
+from napari_simpa.emitter import beads, candidates
 from napari_simpa.emitter.matching import unroll
 from napari_simpa.emitter.sampler import Sampler
-from napari_simpa.priors.emitter import MAX_FRAMES, effective
+from napari_simpa.priors.emitter import MAX_FRAMES, brightest_pixel, effective
 from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
@@ -68,6 +68,7 @@ class EmitterModel:
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> Sampler:
         signal, floor = standardize(pixels, self.camera, block.read.rows, block.read.columns)
+        beads.reshape(signal, self.psf, brightest_pixel(self.priors) / self.camera.excess)
         sampler = Sampler(signal, floor, self.camera.excess, self.psf, self.priors, rng)
         checkpoint(0)
         sampler.fit()

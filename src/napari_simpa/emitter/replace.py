@@ -22,9 +22,9 @@ from napari_simpa.emitter.moves import reverse
 from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, log_prior
 from napari_simpa.emitter.spots import log_likelihood, paint
 from napari_simpa.emitter.state import CELL_BLINKS, GROUP, Record, Rng
-from napari_simpa.jit import inner
+from napari_simpa.jit import inner, typed
 
-_OLD_BANK, _NEW_BANK = np.int64(0), np.int64(GROUP)
+_OLD_BANK, _NEW_BANK = typed(0, GROUP)
 _MARGIN = 4.0  # by which a posterior's log volume may fall short of `_log_volume`
 _LARGEST_FACTOR = 20.0  # log, of a move's reverse being chosen rather than the move
 

@@ -30,7 +30,7 @@ _LOCAL_SHARE = 0.8  # of the birth rate that follows where molecules have been s
 
 
 class Sampler:
-    """`signal` and `floor` come from `camera.standardize`. `excess` is photons per unit of signal."""
+    """`signal` and `floor` come from `camera.standardize`; photons are `signal * excess`."""
 
     def __init__(
         self,
@@ -103,7 +103,8 @@ class Sampler:
             1.5 / self.priors.width_px, (RATE_MAP - 1) / extent.max()
         )
         shape, blinks = (extent * zoom).astype(int) + 1, self.blinks
-        frames, clear = blinks["last"] - blinks["first"] + 1, self.clear()
+        frames = np.minimum(blinks["last"] - blinks["first"] + 1, 2 * self.priors.blink_frames)
+        clear = self.clear()
         if not clear.any():
             return np.ones(shape)
         row, column = (((blinks[axis] + OUTSIDE_PX) * zoom).astype(int) for axis in "yx")
@@ -125,10 +126,7 @@ class Sampler:
 
     def _reweigh(self, fitted: bool = True) -> None:
         images = self.pixels, self.signal, self.floor, self.background
-        priors = self.priors
-        peak = priors.photons / self.excess / (2 * np.pi * priors.width_px**2)
-        brightest = 2 * peak * np.exp(2 * priors.photons_spread)
-        background.reweigh(*images, self.bins, priors.shape_error, brightest, fitted)
+        background.reweigh(*images, self.bins, self.priors.shape_error, fitted)
 
     def refresh(self) -> None:
         """Estimate the background and the weights again."""

@@ -12,6 +12,7 @@ from napari_simpa.psf import KNOTS, STEPS
 from napari_simpa.psf.families import POWERS, Basis, Free
 
 _CELL_PX = 8  # the background is free to change from one such square to the next
+_OUTER_RING = 6  # with the first term, this one covers a spot
 _CLEAREST = 400  # spots in each crop from which the main variation is found
 
 
@@ -60,7 +61,7 @@ def equations(sampler: Sampler, table: np.ndarray) -> tuple[np.ndarray, np.ndarr
     for frame, (residual, weight) in enumerate(zip(residuals, weights, strict=True)):
         here = rows["frame"] == frame
         _draw_terms(design, table, places[here], factors[here])
-        lit = np.flatnonzero(flat[:, 0] + flat[:, 6])
+        lit = np.flatnonzero(flat[:, 0] + flat[:, _OUTER_RING])
         root = np.sqrt(weight.ravel()[lit])[:, None]
         scaled, flat[lit] = flat[lit] * root, 0
         normal += scaled.T @ scaled
@@ -77,7 +78,7 @@ def equations(sampler: Sampler, table: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def deviations(sampler: Sampler, table: np.ndarray, family: Free) -> tuple[np.ndarray, np.ndarray]:
-    """For the clearest spots, the normal equations of each one's difference from the typical shape."""
+    """For each of the clearest spots, the normal equations of its difference from the typical."""
     side = table.shape[2]
     rows, powers, places = _spots(sampler, side)
     points = stacked(rows)

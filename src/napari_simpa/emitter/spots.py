@@ -172,7 +172,7 @@ def projections(chain: Record, pixels: np.ndarray, slot: int, frame: int) -> Any
 
 @inner
 def elongation(chain: Record, pixels: np.ndarray, blink: Record, frame: int) -> tuple[float, float]:
-    """How strongly the residual says that a spot is two (chi-square, 2 dof), and along what angle."""
+    """How strongly the residual says that a spot is two (a chi-square), and along what angle."""
     stamp(chain, 0, blink)
     start, width = locate(chain, 0, frame)
     for column in range(LANES):

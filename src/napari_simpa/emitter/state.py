@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from napari_simpa.emitter.lanes import LANES
+from napari_simpa.jit import typed
 from napari_simpa.priors.emitter import AMPLITUDE_BINS, CLASSES, MAX_FRAMES, ROLES
 from napari_simpa.psf import KNOTS, STEPS
 
 Record = Any  # a numpy record, or an array of them, inside a kernel
 Rng = np.random.Generator
 
-SHIFT, RESIZE, EXCHANGE, SPLIT, MERGE, BIRTH, DEATH = np.arange(7)
+SHIFT, RESIZE, EXCHANGE, SPLIT, MERGE, BIRTH, DEATH = typed(*range(7))
 GROUP = 3  # most blinks that one move changes
 CELL_BLINKS = 256  # most blinks, and most seeds, that one cell works with
 OUTSIDE_PX = 3.0  # molecules this far beyond the last pixel's centre still light the frame

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_simpa.emitter import moves
 from napari_simpa.emitter.greedy import fit_cell
-from napari_simpa.emitter.moves.groups import affinity
+from napari_simpa.emitter.moves.groups import ZERO, affinity
 from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, EXCHANGE, OUTSIDE_PX, SHIFT, Record, Rng
@@ -145,4 +145,4 @@ def _enter_seeds(chain: Record, seeds: Record, i: int, links: np.ndarray) -> flo
 def paint_all(chains: Record, pixels: np.ndarray, blinks: Record, sign: float) -> None:
     """Add these blinks' light to the residual, or with sign -1 take it away."""
     for i in range(len(blinks)):
-        paint(chains[0], pixels, np.int64(0), blinks[i], sign)
+        paint(chains[0], pixels, ZERO, blinks[i], sign)

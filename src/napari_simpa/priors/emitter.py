@@ -87,6 +87,12 @@ def brightness(priors: EmitterPriors) -> Brightness:
     return Brightness(share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
 
 
+def brightest_pixel(priors: EmitterPriors) -> float:
+    """Photons on one pixel that a single molecule will hardly exceed."""
+    typical = priors.photons / (2 * np.pi * priors.width_px**2)
+    return float(2 * typical * np.exp(2 * priors.photons_spread))
+
+
 def mean_share(priors: EmitterPriors) -> float:
     """A frame's mean light over the typical brightness."""
     light = brightness(priors)

@@ -25,7 +25,7 @@ def _gaussian(sigma_px: float, radius_px: int) -> np.ndarray:
 def _simpa(c: float, size: int) -> np.ndarray:
     y, x = offsets(radius_for(0))
     inside = np.clip(0.5 + 1e6 * (size / 2 - np.maximum(np.abs(x), np.abs(y))), 0, 1)
-    distance = simpa.distances(*np.broadcast_arrays(x, y), (1, 1))[..., 0, 0]
+    distance = simpa.distances(x, y, (1, 1))[..., 0, 0]
     return inside * np.maximum(1 - c * distance, 0)
 
 
@@ -132,9 +132,9 @@ class Free:
         return replace(self, coefficients=np.stack([mean, slope, 0 * slope])).restated(0, 1)
 
     def improved(self, normal: np.ndarray, gradient: np.ndarray) -> "Free":
-        """Solve the normal equations of a change, dropping the harmonics that the data do not need.
+        """Solve the normal equations of a change, dropping harmonics that the data do not need.
 
-        Each harmonic and power has a Gaussian prior, whose width maximises the evidence (MacKay 1992).
+        Each harmonic and power has a Gaussian prior of the likeliest width (MacKay 1992).
         """
         now = self.coefficients.ravel()
         group = (self.basis.groups * 3 + np.arange(3)[:, None]).ravel()

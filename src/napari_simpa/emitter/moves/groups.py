@@ -2,13 +2,10 @@
 
 import math
 
-import numpy as np
-
 from napari_simpa.emitter.state import GROUP, Record, Rng
-from napari_simpa.jit import inner
+from napari_simpa.jit import inner, typed
 
-# Typed constants: numba would compile a function again for each plain number passed to it.
-ZERO, ONE, TWO, ALL = np.array([0, 1, 2, GROUP])
+ZERO, ONE, TWO, ALL = typed(0, 1, 2, GROUP)
 _ALONE = 0.08  # the weight of adding no further neighbour
 
 

@@ -1,4 +1,4 @@
-"""Split and merge. The two blinks overlap in time or follow each other, so these also cut and link."""
+"""Split and merge. The two blinks may follow each other in time, so these also cut and link."""
 
 import math
 
