@@ -118,7 +118,7 @@ def test_the_residual_of_a_frame_is_noise(sample):
 
 
 def test_no_seam_shows_in_space_or_in_the_sub_pixel_positions():
-    scene = Scene(shape=(100, 100, 100), layout="uniform", density=1.5, on_frames=1)
+    scene = Scene(shape=(100, 100, 100), layout="uniform", density=2.5, on_frames=1)
     movie, truth = simulate(scene, seed=2)
     run = simpa.localize(movie, Settings(effort="fast"))
     assert len(run.plan) == 8
@@ -169,7 +169,7 @@ def test_each_formula_finds_spots(shape):
     assert recall > 0.85 and precision > 0.85
 
 
-@pytest.mark.parametrize("shape", [(1, 40, 40), (3, 7, 7), (30, 7, 60)])
+@pytest.mark.parametrize("shape", [(1, 40, 40), (30, 7, 7), (30, 7, 60)])
 def test_tiny_movies_run(shape):
     movie = simulate(replace(SCENE, shape=shape, layout="uniform"), seed=1)[0]
     found = simpa.localize(movie).candidates

@@ -20,7 +20,7 @@ _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
 _EFFORT = 0.7, 12.0  # moves in a sweep for a blink alone, and in a crowd
 _SAMPLES = 40  # kept from the last two thirds of the sweeps
 _ADAPTATIONS = 5  # during the first third
-_BLOCK_SPOTS = 8000  # so that a block takes seconds, and results stream
+_BLOCK_SPOTS = 12_000  # so that a block takes seconds, and results stream
 
 
 class Analysis(NamedTuple):

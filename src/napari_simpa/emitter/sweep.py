@@ -15,7 +15,7 @@ from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, EXCHANGE, OUTSIDE_PX, SHIFT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
-_SLIGHT, _FULL = 0.03, 0.8  # a seed's affinity to others, where crowding begins and is complete
+_SLIGHT, _FULL = 0.05, 0.8  # a seed's affinity to others, where crowding begins and is complete
 _SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
 
 
