@@ -23,7 +23,7 @@ Columns = dict[str, np.ndarray]
 # In spot widths: how far apart two samples of one molecule can be, and where a neighbour ends
 _GATE, _NEIGHBOURHOOD = 2.2, 3.5
 _LEAST_PROBABILITY = 0.2
-_FAINTEST = 4.0  # standard deviations of brightness, below which a spot gives no position
+_FAINTEST = 5.0  # standard deviations of brightness, below which a spot gives no position
 # Error bars are widened for what they leave out: in crowds, the arrangements that a short chain
 # does not reach; everywhere, the errors of the background, the weights and the spot's shape.
 _WIDEN_CROWDED, _WIDEN_ISOLATED = 1.25, 1.1

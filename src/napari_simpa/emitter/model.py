@@ -18,6 +18,7 @@ from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
 _EFFORT = 0.7, 12.0  # moves in a sweep for a blink alone, and in a crowd
+_CLEAR = 75.0  # signal to noise, below which molecules are more ambiguous and get more moves
 _SAMPLES = 40  # kept from the last two thirds of the sweeps
 _ADAPTATIONS = 5  # during the first third
 _BLOCK_SPOTS = 12_000  # so that a block takes seconds, and results stream
@@ -80,13 +81,15 @@ class EmitterModel:
         if not self.sweeps:
             fitted = unroll(sampler.blinks, len(sampler.signal))[0]
             return BlockResult(_owned(candidates.from_fit(sampler), block)), [fitted]
+        clarity = sampler.chain["typical"] / sampler.chain["noise"]
+        alone, crowded = np.multiply(_EFFORT, np.clip(_CLEAR / clarity, 1, 2))
         burn_in, samples, summaries = self.sweeps // 3, [], []
         adapt_at = set(np.linspace(0, burn_in, _ADAPTATIONS).astype(int))
         keep_at = set(np.linspace(burn_in, self.sweeps - 1, _SAMPLES + 1)[1:].astype(int))
         for sweep in range(self.sweeps):
             checkpoint(sweep / self.sweeps)
             if sweep in adapt_at:
-                sampler.adapt(_EFFORT, block.owned.within(block.read))
+                sampler.adapt((alone, crowded), block.owned.within(block.read))
             sampler.step()
             if sweep in keep_at:
                 samples.append(unroll(sampler.blinks, len(sampler.signal))[:2])
