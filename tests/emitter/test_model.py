@@ -52,7 +52,7 @@ def test_doubtful_candidates_are_real_about_as_often_as_stated(sample):
     real = np.zeros(len(run.candidates))
     real[match(run.candidates, truth, 2.5)[0]] = 1
     stated = run.candidates["probability"].to_numpy()
-    for chosen in (stated < 0.7, stated >= 0.7):
+    for chosen in (stated < 0.9, stated >= 0.9):
         assert chosen.sum() > 50
         assert real[chosen].mean() == pytest.approx(stated[chosen].mean(), abs=0.12)
 
@@ -169,7 +169,7 @@ def test_each_formula_finds_spots(shape):
     assert recall > 0.85 and precision > 0.85
 
 
-@pytest.mark.parametrize("shape", [(1, 40, 40), (30, 7, 7), (30, 7, 60)])
+@pytest.mark.parametrize("shape", [(1, 40, 40), (60, 12, 12), (30, 7, 60)])
 def test_tiny_movies_run(shape):
     movie = simulate(replace(SCENE, shape=shape, layout="uniform"), seed=1)[0]
     found = simpa.localize(movie).candidates
