@@ -55,9 +55,10 @@ def made_up(rows_per_frame: int) -> Callable[..., BlockResult]:
 
     def sample(model, pixels, block, rng, checkpoint) -> BlockResult:
         frames, rows, columns = block.owned
-        n = rows_per_frame * len(frames)
+        in_tile = round(rows_per_frame * len(rows) * len(columns) / 256**2)
+        n = in_tile * len(frames)
         table = {name: np.ones(n) for name in ("sigma_px", "photons", "background")} | {
-            "frame": np.repeat(frames, rows_per_frame),
+            "frame": np.repeat(frames, in_tile),
             "x_px": rng.uniform(columns[0], columns[-1], n),
             "y_px": rng.uniform(rows[0], rows[-1], n),
             "uncertainty_px": rng.uniform(0.05, 0.3, n),
@@ -99,7 +100,7 @@ def main(n_rows: int, folder: Path) -> None:
     viewer.add_image(dask.array.tile(tile, (frames // 50, 1, 1)))
     with patch.object(EmitterModel, "sample", made_up(n_rows // frames)):
         timed(f"stream {n_rows:,} made-up rows", bar.start.click, idle)
-    assert len(session.run.candidates) == n_rows // frames * frames, bar.message.text()
+    assert abs(len(session.run.candidates) / n_rows - 1) < 0.05, bar.message.text()
     drift = DriftWatch.of(session).task  # It starts by itself, and would share the processor.
     timed("stop the search for drift", drift.cancel, lambda: not drift.busy)
     workbench.go_to("Thresholds")
