@@ -23,7 +23,7 @@ def hide(signal: np.ndarray, floor: np.ndarray) -> None:
         signal[:, beads & (beads.mean() < 0.3)] = np.nan
 
 
-def reshape(signal: np.ndarray, psf: Psf, brightest: float) -> None:
+def reshape(signal: np.ndarray, floor: np.ndarray, psf: Psf, brightest: float) -> None:
     """Swap each bead's steady image for one molecule's. Its changes, and other spots, remain."""
     lowest = np.nan_to_num(signal.min(0))
     excess = lowest - np.median(lowest) - brightest
@@ -37,7 +37,9 @@ def reshape(signal: np.ndarray, psf: Psf, brightest: float) -> None:
     for bead, centre in enumerate(centres):
         own = nearest == bead
         rows, columns = pixels[own].T
-        steady, offset = np.median(signal[:, rows, columns], 0), pixels[own] - centre
+        # Molecules nearby may shine most of the time, so take the dark frames, plus their noise.
+        steady, offset = np.quantile(signal[:, rows, columns], 0.16, 0), pixels[own] - centre
+        steady += np.sqrt(np.maximum(steady + floor[rows, columns], 0))
         seen, rim = np.isfinite(steady), distance[own] > radius - 1
         plane = np.c_[offset, np.ones(len(offset))]
         light = steady - plane @ np.linalg.lstsq(plane[seen & rim], steady[seen & rim])[0]

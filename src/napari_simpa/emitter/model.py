@@ -69,7 +69,7 @@ class EmitterModel:
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> Sampler:
         signal, floor = standardize(pixels, self.camera, block.read.rows, block.read.columns)
-        beads.reshape(signal, self.psf, brightest_pixel(self.priors) / self.camera.excess)
+        beads.reshape(signal, floor, self.psf, brightest_pixel(self.priors) / self.camera.excess)
         sampler = Sampler(signal, floor, self.camera.excess, self.psf, self.priors, rng)
         checkpoint(0)
         sampler.fit()
