@@ -143,7 +143,12 @@ def test_moving_molecules_are_fitted_frame_by_frame():
     movie = simulate(replace(SCENE, density=0.3, step_nm=40), seed=1)[0]
     priors = measure(as_movie(movie), Settings()).measured.emitter
     assert not priors.linked
-    assert priors.step_px == pytest.approx(0.4, rel=0.25)
+
+
+def test_a_small_step_between_frames_is_measured():
+    movie = simulate(replace(SCENE, step_nm=7), seed=1)[0]
+    priors = measure(as_movie(movie), Settings()).measured.emitter
+    assert priors.linked and priors.step_px == pytest.approx(0.07, rel=0.35)
 
 
 def test_a_bright_bead_is_one_localisation(sample):

@@ -8,13 +8,12 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from napari_simpa.emitter.gaussian import MODE, approximate, position_variance, substitute
+from napari_simpa.emitter import caution
+from napari_simpa.emitter.alone import each_frame_alone
 from napari_simpa.emitter.maps import field_sums
 from napari_simpa.emitter.matching import REFERENCE, match, stacked, successors, unroll
-from napari_simpa.emitter.moves.groups import ONE, ZERO
 from napari_simpa.emitter.sampler import Sampler
-from napari_simpa.emitter.spots import paint
-from napari_simpa.emitter.state import BLINK, Record, Rng
+from napari_simpa.emitter.state import Record
 from napari_simpa.jit import kernel
 from napari_simpa.psf import KNOTS
 
@@ -24,9 +23,7 @@ Columns = dict[str, np.ndarray]
 _GATE, _NEIGHBOURHOOD = 2.2, 3.5
 _LEAST_PROBABILITY = 0.2
 _FAINTEST = 5.0  # standard deviations of brightness, below which a spot gives no position
-# Error bars are widened for what they leave out: in crowds, the arrangements that a short chain
-# does not reach; everywhere, the errors of the background, the weights and the spot's shape.
-_WIDEN_CROWDED, _WIDEN_ISOLATED = 1.25, 1.1
+_WIDEN = 1.1  # error bars, for the errors of the background, the weights and the spot's shape
 
 
 def from_fit(sampler: Sampler) -> Columns:
@@ -37,9 +34,9 @@ def from_fit(sampler: Sampler) -> Columns:
         rows[name] = fitted[name]
     significance = 0.5 * (rows["amplitude"] / (1.2 * sampler.chain["noise"])) ** 2 - 2
     rows["count"] = expit(np.minimum(sampler.blinks["odds"][blink], significance))
-    rows["variance"] = sampler.blinks["variance"][blink] * _WIDEN_ISOLATED**2
+    rows["variance"] = sampler.blinks["variance"][blink] * _WIDEN**2
     rows, blink = _worth_keeping(sampler, rows, blink)
-    return _columns(sampler, rows, blink, _each_frame_alone(sampler, rows))
+    return _columns(sampler, rows, blink, _own_positions(sampler, rows))
 
 
 def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]]) -> Columns:
@@ -55,6 +52,8 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
     rows["variance"] += (0.5 / count) ** 4  # a few equal samples prove no precision
     blink = _join(rows, *successors(label, following, len(rows)))
     rows["count"] /= len(samples)
+    present = np.zeros((len(samples), len(rows)), bool)
+    present[np.repeat(np.arange(len(samples)), np.diff(starts)), label] = True
     rows, blink = _worth_keeping(sampler, rows, blink)
 
     weight = rows["count"] / rows["variance"]
@@ -62,8 +61,9 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
         shared = _blink_mean(blink, rows[axis], weight)
         rows["variance"] += 0.5 * (shared - rows[axis]) ** 2
         rows[axis] = shared
-    rows["variance"] *= _WIDEN_CROWDED**2
-    alone = _each_frame_alone(sampler, rows)
+    alone = _own_positions(sampler, rows)
+    least_variance = _WIDEN**2 / np.bincount(blink, 1 / alone[:, 2])[blink]
+    caution.allow_for(rows, least_variance, caution.slowness(present), sampler.priors.width_px)
     _settle_isolated(rows, blink, alone, sampler.priors.width_px)
     return _columns(sampler, rows, blink, alone)
 
@@ -96,33 +96,10 @@ def _join(rows: Record, successor: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return blink
 
 
-def _each_frame_alone(sampler: Sampler, rows: np.ndarray) -> np.ndarray:
-    """Each row's x, y and variance from its own frame. The sampler then holds the likely rows."""
-    likely = rows["count"] > 0.5
-    spots = np.empty(likely.sum(), BLINK)
-    spots["first"] = spots["last"] = rows["frame"][likely]
-    spots["amplitude"][np.arange(len(spots)), spots["first"]] = rows["amplitude"][likely]
-    for name in ("x", "y", "shape"):
-        spots[name] = rows[name][likely]
-    sampler.hold(spots)
-    alone = np.stack([rows["x"], rows["y"], rows["variance"]], 1)
-    alone[likely] = _refit(sampler.chains, sampler.pixels.ravel(), sampler.rng, spots)
-    return alone
-
-
-@kernel
-def _refit(chains: Record, pixels: np.ndarray, rng: Rng, spots: Record) -> np.ndarray:
-    """One Gauss-Newton step for each spot, with the others held fixed."""
-    chain, alone = chains[0], np.empty((len(spots), 3))
-    chain.stride, chain.looseness = chain.sigma, 4.0
-    for i in range(len(spots)):
-        chain.new[0] = spots[i]
-        paint(chain, pixels, ZERO, spots[i], 1.0)
-        approximate(chain, pixels, ZERO, chain.new, ONE)
-        substitute(chain, rng, chain.new, ONE, MODE)
-        paint(chain, pixels, ZERO, spots[i], -1.0)
-        alone[i, 0], alone[i, 1] = chain.new[0].x, chain.new[0].y
-        alone[i, 2] = position_variance(chain)
+def _own_positions(sampler: Sampler, rows: np.ndarray) -> np.ndarray:
+    """Each row's x, y and variance, from its own frame if it is likely."""
+    alone, likely = np.stack([rows["x"], rows["y"], rows["variance"]], 1), rows["count"] > 0.5
+    alone[likely] = each_frame_alone(sampler, rows[likely])
     return alone
 
 
@@ -137,7 +114,7 @@ def _settle_isolated(
     precision = np.bincount(blink, weight)[blink]
     clear = _blink_mean(blink, np.minimum(neighbours, 1), weight) < 0.3
     clear &= precision * (0.2 * sigma_px) ** 2 > 1
-    rows["variance"][clear] = _WIDEN_ISOLATED**2 / precision[clear]
+    rows["variance"][clear] = _WIDEN**2 / precision[clear]
     for axis, own in zip("xy", alone.T, strict=False):
         rows[axis][clear] = _blink_mean(blink, own, weight)[clear]
 

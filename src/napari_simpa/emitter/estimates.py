@@ -159,38 +159,3 @@ def shape_error(samplers: list[Sampler]) -> float:
         variance = noise + (errors * spots) ** 2
         cost += (np.log(variance) + 9 * np.log1p(residual**2 / variance / 8)).sum(1)
     return float(errors[np.argmin(cost), 0])
-
-
-def movement(samplers: list[Sampler]) -> tuple[float, bool]:
-    """The molecules' step between frames on one axis, and whether joining frames would help.
-
-    From fits of single frames: pairs of spots one frame apart, less those that chance gives, are
-    compared with the distances that their uncertainties lead one to expect.
-    """
-    found, spots = [], 0
-    for sampler in samplers:
-        blinks, frames = sampler.blinks, len(sampler.signal)
-        reach, spots = 3 * sampler.priors.width_px, spots + len(blinks)
-        tree = KDTree(np.stack([blinks["x"], blinks["y"], 2 * reach * blinks["first"]], 1))
-        for lag, sign in ((1, 1), (frames // 2, -1)):
-            later = tree.data.copy()
-            later[:, 2] = 2 * reach * ((blinks["first"] + lag) % frames)
-            pairs = tree.sparse_distance_matrix(KDTree(later), reach, output_type="ndarray")
-            variance = blinks["variance"][pairs["i"]] + blinks["variance"][pairs["j"]]
-            found.append([pairs["v"] ** 2, variance, np.full(len(pairs), sign)])
-    squared, variance, sign = np.concatenate(found, axis=1)
-
-    def beyond_chance(chosen: np.ndarray) -> bool:
-        return bool(sign[chosen].sum() > 4 * np.sqrt(chosen.sum()) + 5)
-
-    precise = variance < (np.quantile(variance, 0.25) if len(variance) else 0)
-    if not beyond_chance(precise):  # Molecules never switch, or seldom last, or never do.
-        close = squared < 6 * variance
-        return 0.0, beyond_chance(close) or bool(np.sum(sign[close] > 0) > 0.4 * spots)
-    order = np.flatnonzero(precise)[np.argsort(squared[precise])]
-    excess = np.cumsum(sign[order])
-    median = squared[order[np.argmax(excess >= excess.max() / 2)]]
-    expected = np.median(variance[precise & (squared < 4 * median)])
-    ratio = median / np.log(4) / expected  # crowds alone raise it somewhat
-    step = float(np.sqrt((ratio - 1.2) * expected)) if ratio > 1.7 else 0.0
-    return step, bool(ratio < 4)

@@ -9,6 +9,7 @@ three blinks, then their three rates, then the right-hand side.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, MAX_SHAPE, role
 from napari_simpa.emitter.spots import products, projections, stamp
 from napari_simpa.emitter.state import GROUP, OUTSIDE_PX, Record, Rng
 from napari_simpa.jit import inner, typed
+from napari_simpa.priors.emitter import MIDDLE
 
 _AMPLITUDE, _RATES, _RIGHT = 3, 4 * GROUP, LANES - 1
 MODE, DRAW, EVALUATE = typed(0, 1, 2)
@@ -30,14 +32,17 @@ def approximate(chain: Record, pixels: np.ndarray, bank: int, group: Record, n: 
         store(equations, lane * LANES, spread(0))
     chain.pivot_count, first, last = 0, chain.frames, -1
     for i in range(n):
-        blink, peak = group[i], 0.0
+        blink, peak, level = group[i], 0.0, 0.0
         stamp(chain, bank + i, blink)
         first, last = min(first, blink.first), max(last, blink.last)
         for frame in range(blink.first, blink.last + 1):
             peak = max(peak, blink.amplitude[frame])
+            level += blink.amplitude[frame] if blink.first < frame < blink.last else 0.0
         chain.scale[i] = chain.looseness * max(chain.typical, peak / 1.5)
+        level /= max(blink.last - blink.first - 1, 1)
+        chain.level[i] = chain.looseness * max(level, 0.5 * chain.typical)
         equations[4 * i, 4 * i] = equations[4 * i + 1, 4 * i + 1] = 1 / chain.stride**2
-        equations[4 * i + 2, 4 * i + 2] = 1 / chain.shape_sd**2
+        equations[4 * i + 2, 4 * i + 2] = 1 / chain.shape_sd**2 + chain.shape_damping
         equations[4 * i + 2, _RIGHT] = -blink.shape / chain.shape_sd**2
         precision = 1 / (chain.spread * chain.scale[i]) ** 2
         equations[_RATES + i, _RATES + i] = precision
@@ -49,6 +54,7 @@ def approximate(chain: Record, pixels: np.ndarray, bank: int, group: Record, n: 
         for i in range(n):
             if group[i].first <= frame <= group[i].last:
                 _eliminate(chain, 4 * i + _AMPLITUDE, frame, 4 * n, n)
+    _add_pairs(chain, n)
     for i in range(n - 1, -1, -1):
         _eliminate(chain, _RATES + i, 0, 4 * n, i)
     for lane in range(4 * n - 1, -1, -1):
@@ -60,39 +66,56 @@ def approximate(chain: Record, pixels: np.ndarray, bank: int, group: Record, n: 
 def _observe(
     chain: Record, pixels: np.ndarray, bank: int, group: Record, i: int, frame: int
 ) -> None:
-    """Add one blink's terms in one frame, and those it shares with earlier members."""
+    """Add one blink's terms in one frame, and those it shares with earlier members.
+
+    An amplitude's terms go in its own row only, as its column is never read.
+    """
     equations, sums, blink = chain.equations, chain.sums, group[i]
-    seen, one = projections(chain, pixels, bank + i, frame), np.float32(1)
+    seen = projections(chain, pixels, bank + i, frame)
+    amplitude, rate = 4 * i + _AMPLITUDE, _RATES + i
     for j in range(i, -1, -1):
         if group[j].first <= frame <= group[j].last:
             products(chain, pixels, bank + i, bank + j, frame)
             if j == i and blink.amplitude[frame] <= 0:  # a new frame: guess half of what is there
                 blink.amplitude[frame] = max(0.5 * seen[3] / (sums[15] + 1e-20), chain.noise)
-            for k in range(4):
-                mine = one if k == _AMPLITUDE else blink.amplitude[frame]
-                for m in range(4):
-                    theirs = one if m == _AMPLITUDE else group[j].amplitude[frame]
-                    term = mine * theirs * sums[4 * k + m]
-                    equations[4 * i + k, 4 * j + m] += term
-                    if j != i:
-                        equations[4 * j + m, 4 * i + k] += term
-    for k in range(4):
-        equations[4 * i + k, _RIGHT] += seen[k] * (
-            one if k == _AMPLITUDE else blink.amplitude[frame]
-        )
+            mine, theirs = blink.amplitude[frame], group[j].amplitude[frame]
+            pair, other = (GROUP * i + j) * LANES, 4 * j + _AMPLITUDE
+            store(
+                chain.pairs, pair, load(chain.pairs, pair) + spread(mine * theirs) * load(sums, 0)
+            )
+            for k in range(_AMPLITUDE):
+                equations[other, 4 * i + k] = mine * sums[4 * k + _AMPLITUDE]
+                equations[amplitude, 4 * j + k] = theirs * sums[4 * _AMPLITUDE + k]
+            equations[amplitude, other] = equations[other, amplitude] = sums[15]
+    for k in range(_AMPLITUDE):
+        equations[4 * i + k, _RIGHT] += blink.amplitude[frame] * seen[k]
+    equations[amplitude, _RIGHT] = seen[_AMPLITUDE]
     share, precision = _tie(chain, blink, i, frame)
-    amplitude, rate = 4 * i + _AMPLITUDE, _RATES + i
     equations[amplitude, amplitude] += precision
     equations[amplitude, rate] -= precision * share
-    equations[rate, amplitude] -= precision * share
     equations[rate, rate] += precision * share * share
+
+
+@inner
+def _add_pairs(chain: Record, n: int) -> None:
+    """Move the terms between positions and shapes, summed over frames, into the equations."""
+    for i in range(n):
+        for j in range(i + 1):
+            for k in range(_AMPLITUDE):
+                for m in range(_AMPLITUDE):
+                    term = chain.pairs[i, j, k, m]
+                    chain.equations[4 * i + k, 4 * j + m] += term
+                    if j != i:
+                        chain.equations[4 * j + m, 4 * i + k] += term
+            store(chain.pairs, (GROUP * i + j) * LANES, spread(0))
 
 
 @inner
 def _tie(chain: Record, blink: Record, i: int, frame: int) -> tuple[float, float]:
     """The share of its blink's rate that an amplitude is expected to be, and the precision."""
     kind = role(chain, blink, frame)
-    return chain.role_mean[kind], 1 / (chain.role_sd[kind] * chain.scale[i]) ** 2
+    scale = chain.level[i] if kind == MIDDLE else chain.scale[i]
+    return chain.role_mean[kind], 1 / (chain.role_sd[kind] * scale) ** 2
 
 
 @inner
@@ -123,8 +146,30 @@ def _rate_given(chain: Record, blink: Record, i: int) -> tuple[float, float]:
 
 
 @inner
+def _conditional_mean(chain: Record, at: int, point: Any) -> Any:
+    """A pivot's mean given the later ones; the point without its lane; and that lane's mask."""
+    lane = chain.pivot_lane[at]
+    keep = load(chain.all_but, lane * LANES)
+    point *= keep
+    mean = -total(load(chain.pivot_rows, at * LANES) * point) / chain.pivot_rows[at, lane]
+    return mean, point, spread(1) - keep
+
+
+@inner
+def find_mode(chain: Record, group: Record) -> None:
+    """Put the mode's amplitudes in the guess, and the steps to it in `chain.values`."""
+    point = load(chain.all_but, _RIGHT * LANES) - spread(1)
+    for at in range(chain.pivot_count - 1, -1, -1):
+        lane = chain.pivot_lane[at]
+        chain.values[lane], point, mask = _conditional_mean(chain, at, point)
+        point += spread(chain.values[lane]) * mask
+        if lane < _RATES and lane % 4 == _AMPLITUDE:
+            group[lane // 4].amplitude[chain.pivot_frame[at]] = max(chain.values[lane], 1e-3)
+
+
+@inner
 def substitute(chain: Record, rng: Rng, group: Record, n: int, task: int) -> float:
-    """Move the guess to the MODE or to a DRAW, or EVALUATE the old group around it.
+    """Move the guess to a DRAW, or EVALUATE the old group around it.
 
     Returns the log density of the result, with the rates integrated out.
     """
@@ -140,18 +185,17 @@ def substitute(chain: Record, rng: Rng, group: Record, n: int, task: int) -> flo
     log_density, determinant = -LOG_ROOT_TWO_PI * (chain.pivot_count - n), 1.0
     for at in range(chain.pivot_count - 1, -1, -1):
         lane, frame = chain.pivot_lane[at], chain.pivot_frame[at]
-        keep, precision = load(chain.all_but, lane * LANES), chain.pivot_rows[at, lane]
-        point *= keep
-        mean = -total(load(chain.pivot_rows, at * LANES) * point) / precision
+        precision = chain.pivot_rows[at, lane]
+        mean, point, mask = _conditional_mean(chain, at, point)
         is_amplitude = lane < _RATES and lane % 4 == _AMPLITUDE
         if task == EVALUATE:
             value = result[lane // 4].amplitude[frame] if is_amplitude else values[lane]
         else:
-            value = mean + (rng.standard_normal() / math.sqrt(precision) if task == DRAW else 0.0)
+            value = mean + rng.standard_normal() / math.sqrt(precision)
             values[lane] = value
             if is_amplitude:
-                result[lane // 4].amplitude[frame] = value if task == DRAW else max(value, 1e-3)
-        point += spread(value) * (spread(1) - keep)
+                result[lane // 4].amplitude[frame] = value
+        point += spread(value) * mask
         log_density -= 0.5 * precision * (value - mean) ** 2
         determinant *= precision if precision > 0 else math.nan
         if not 1e-200 < determinant < 1e200:
@@ -161,19 +205,24 @@ def substitute(chain: Record, rng: Rng, group: Record, n: int, task: int) -> flo
         log_density += 0.5 * precision * (values[_RATES + i] - rate) ** 2
         determinant /= precision
         if task != EVALUATE:
-            _advance(chain, group[i], values[4 * i], values[4 * i + 1], values[4 * i + 2], task)
+            _displace(group[i], values, i, 1.0)
     return log_density + 0.5 * math.log(determinant)
 
 
 @inner
-def _advance(chain: Record, blink: Record, dx: float, dy: float, dshape: float, task: int) -> None:
-    if task == MODE:  # keep within the distance over which a spot is nearly linear
-        shrink = 1 / max(1.0, math.sqrt(dx * dx + dy * dy) / chain.sigma, abs(dshape) / 2)
-        blink.x, blink.y = blink.x + shrink * dx, blink.y + shrink * dy
-        blink.shape += shrink * dshape
-        confine(chain, blink)
-    else:
-        blink.x, blink.y, blink.shape = blink.x + dx, blink.y + dy, blink.shape + dshape
+def _displace(blink: Record, steps: np.ndarray, i: int, share: float) -> None:
+    blink.x, blink.y = blink.x + share * steps[4 * i], blink.y + share * steps[4 * i + 1]
+    blink.shape += share * steps[4 * i + 2]
+
+
+@inner
+def advance(chain: Record, group: Record, n: int) -> None:
+    """Step towards the mode, within the distance over which a spot is nearly linear."""
+    for i in range(n):
+        dx, dy, dshape = chain.values[4 * i], chain.values[4 * i + 1], chain.values[4 * i + 2]
+        excess = max(1.0, math.sqrt(dx * dx + dy * dy) / chain.sigma, abs(dshape) / 2)
+        _displace(group[i], chain.values, i, 1 / excess)
+        confine(chain, group[i])
 
 
 @inner

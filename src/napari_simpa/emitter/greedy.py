@@ -21,6 +21,7 @@ _REFIT, _MERGE, _REMOVE, _SPLIT, _LINK, _ENDS, _STAGES = 0, 1, 2, 3, 4, 5, 9
 def fit_cell(chain: Record, pixels: np.ndarray, rng: Rng) -> None:
     """Add a blink at each seed. Then improve those that start after the cell's first frame."""
     chain.stride, chain.looseness, chain.steps = 0.7 * chain.sigma, 2.0, 2
+    chain.shape_damping = 0
     for i in range(chain.seed_count):
         seed = chain.seeds[i]
         if seed.first > chain.cell_first:

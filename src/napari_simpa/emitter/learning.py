@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from napari_simpa import psf as shapes
-from napari_simpa.emitter import estimates, spot_shape
+from napari_simpa.emitter import estimates, movement, spot_shape
 from napari_simpa.emitter.crops import Crop, choose_crops
 from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.io.movie import Movie
@@ -50,7 +50,8 @@ def learn(
         for turn in range(_ROUNDS):
             checkpoint(0.1 + 0.9 * turn / _ROUNDS)
             learner.advance(turn)
-    return learner.psf, learner.priors
+    step_px = movement.step_px(learner.samplers)
+    return learner.psf, learner.priors.model_copy(update={"step_px": step_px})
 
 
 class _Learner:
@@ -97,8 +98,7 @@ class _Learner:
     def advance(self, turn: int) -> None:
         if turn == _LINK:
             self._refit()
-            step_px, linked = estimates.movement(self.samplers)
-            self._update(step_px=step_px, linked=linked)
+            self._update(linked=movement.worth_linking(self.samplers))
             self._refit()
         self._each(lambda sampler: sampler.adapt(_EFFORT))
         for _ in range(_SWEEPS):

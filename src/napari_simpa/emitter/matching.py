@@ -26,7 +26,10 @@ ROW = np.dtype(
 )
 # The means over a reference's partners. `variance` is on one axis.
 REFERENCE = np.dtype(
-    [(name, "f8") for name in ("frame", "count", "x", "y", "shape", "amplitude", "variance")]
+    [
+        (name, "f8")
+        for name in ("frame", "count", "x", "y", "shape", "amplitude", "variance", "weight")
+    ]
 )
 _PASSES = 2
 # Costs, against 1 for a pair at the gate or for a new reference
@@ -104,13 +107,16 @@ def match(
 
 @inner
 def _add(reference: Record, row: Record) -> None:
-    """Update running means with one more partner."""
+    """Update running means with one more partner. A bright one says more about the position."""
+    weight = row.amplitude**2
     reference.frame, reference.count = row.frame, reference.count + 1
-    share, dx, dy = 1 / reference.count, row.x - reference.x, row.y - reference.y
-    reference.x, reference.y = reference.x + share * dx, reference.y + share * dy
+    reference.weight = weight + (reference.weight if reference.count > 1 else 0.0)
+    share, pull = 1 / reference.count, weight / reference.weight
+    dx, dy = row.x - reference.x, row.y - reference.y
+    reference.x, reference.y = reference.x + pull * dx, reference.y + pull * dy
+    reference.variance = (1 - pull) * (reference.variance + pull * 0.5 * (dx * dx + dy * dy))
     reference.shape += share * (row.shape - reference.shape)
     reference.amplitude += share * (row.amplitude - reference.amplitude)
-    reference.variance = (1 - share) * (reference.variance + share * 0.5 * (dx * dx + dy * dy))
 
 
 @inner

@@ -83,7 +83,7 @@ class EmitterModel:
             return BlockResult(_owned(candidates.from_fit(sampler), block)), [fitted]
         clarity = sampler.chain["typical"] / sampler.chain["noise"]
         alone, crowded = np.multiply(_EFFORT, np.clip(_CLEAR / clarity, 1, 2))
-        burn_in, samples, summaries = self.sweeps // 3, [], []
+        burn_in, samples, summaries = self.sweeps // 4, [], []
         adapt_at = set(np.linspace(0, burn_in, _ADAPTATIONS).astype(int))
         keep_at = set(np.linspace(burn_in, self.sweeps - 1, _SAMPLES + 1)[1:].astype(int))
         for sweep in range(self.sweeps):

@@ -13,11 +13,14 @@ from napari_simpa.emitter.gaussian import (
     DRAW,
     EVALUATE,
     MODE,
+    advance,
     approximate,
     confine,
+    find_mode,
     position_variance,
     substitute,
 )
+from napari_simpa.emitter.hope import information, log_hope
 from napari_simpa.emitter.moves import reverse
 from napari_simpa.emitter.prior import LOG_ROOT_TWO_PI, log_prior
 from napari_simpa.emitter.spots import log_likelihood, paint
@@ -25,7 +28,7 @@ from napari_simpa.emitter.state import CELL_BLINKS, GROUP, Record, Rng
 from napari_simpa.jit import inner, typed
 
 _OLD_BANK, _NEW_BANK = typed(0, GROUP)
-_MARGIN = 4.0  # by which a posterior's log volume may fall short of `_log_volume`
+_CAP_MARGIN = 4.0  # log, by which the cap on a proposal density exceeds the usual value
 _LARGEST_FACTOR = 20.0  # log, of a move's reverse being chosen rather than the move
 
 
@@ -34,58 +37,82 @@ def _search(
     chain: Record, pixels: np.ndarray, rng: Rng, bank: int, guess: Record, n: int, task: int
 ) -> float:
     """Improve a guess by Gauss-Newton steps, of which the last carries out the task."""
-    log_density = 0.0
+    if n == 0:
+        return 0.0
     for i in range(n):
         confine(chain, guess[i])
-    for step in range(chain.steps if n else 0, 0, -1):
+    for step in range(chain.steps, 0, -1):
         approximate(chain, pixels, bank, guess, n)
-        log_density = substitute(chain, rng, guess, n, task if step == 1 else MODE)
-    return log_density
+        if step == 1 and task != MODE:
+            break
+        find_mode(chain, guess)
+        advance(chain, guess, n)
+    return 0.0 if task == MODE else substitute(chain, rng, guess, n, task)
 
 
 @inner
-def _log_volume(chain: Record, blink: Record) -> float:
-    """Roughly, the volume that a blink's posterior fills."""
-    information, frames = 0.0, blink.last - blink.first + 1
-    for frame in range(blink.first, blink.last + 1):
-        amplitude = blink.amplitude[frame]
-        information += amplitude**2 / (2 * chain.noise**2 + amplitude)
-    widths = frames * math.log(1.5 * chain.noise) + math.log(chain.sigma**2 / (1 + information))
-    return (frames + 2) * LOG_ROOT_TWO_PI + widths
+def _log_volume(chain: Record, group: Record, n: int) -> float:
+    """Roughly, the volume that a group's posterior fills."""
+    volume = 0.0
+    for i in range(n):
+        seen, frames = 1.0, group[i].last - group[i].first + 1
+        for frame in range(group[i].first, group[i].last + 1):
+            seen += information(chain, group[i].amplitude[frame])
+        volume += frames * math.log(1.5 * chain.noise) + math.log(chain.sigma**2 / seen)
+        volume += (frames + 2) * LOG_ROOT_TWO_PI
+    return volume
+
+
+@inner
+def _log_cap(chain: Record, group: Record, n: int) -> float:
+    """A little more than the density at which a group is usually drawn."""
+    unknowns = 0
+    for i in range(n):
+        unknowns += group[i].last - group[i].first + 4
+    margin = _CAP_MARGIN + 1.5 * max(unknowns - 20, 0)  # the errors of many frames add up
+    return margin - 0.5 * unknowns - _log_volume(chain, group, n)
 
 
 @inner
 def attempt(chain: Record, pixels: np.ndarray, rng: Rng, move: int) -> bool:
     """Carry out the move that has been set up, or leave everything as it was."""
     old, new, n_old, n_new = chain.old, chain.new, chain.old_count, chain.new_count
-    ratio = volume = old_volume = 0.0
+    ratio = 0.0
+    if not chain.greedy:
+        ratio = -log_hope(chain, old, n_old, new, n_new)
+        if ratio > 0 and ratio > rng.standard_exponential():
+            return False
     for i in range(n_old):
         paint(chain, pixels, _OLD_BANK + i, old[i], 1.0)
         ratio -= log_prior(chain, old[i])
-        old_volume += _log_volume(chain, old[i])
+
     ratio -= log_likelihood(chain, pixels, _OLD_BANK, old, n_old)
     forward = _search(chain, pixels, rng, _OLD_BANK, new, n_new, MODE if chain.greedy else DRAW)
     for i in range(n_new):
         ratio += log_prior(chain, new[i]) if chain.greedy or _in_cell(chain, new[i]) else -math.inf
-        volume += _log_volume(chain, new[i])
+
     if ratio > -math.inf and chain.count + n_new - n_old <= CELL_BLINKS:
         ratio += log_likelihood(chain, pixels, _NEW_BANK, new, n_new)
     else:
         ratio = -math.inf
     if chain.greedy:
-        chain.gain = ratio + volume - old_volume
+        chain.gain = ratio + _log_volume(chain, new, n_new) - _log_volume(chain, old, n_old)
         accepted = chain.gain > 0
         new[0].variance = position_variance(chain) if n_new else 0.0
     else:
-        # The reverse density is the costly term. It is skipped if its bound cannot save the move.
-        ratio += rng.standard_exponential() - forward
-        if ratio - old_volume + _MARGIN + _LARGEST_FACTOR > 0:
-            ratio += reverse(chain, rng, move)
-        accepted = ratio - old_volume + _MARGIN > 0
+        # The reverse density is the costly term. Proposal densities are capped, in both directions,
+        # so that it can be skipped whenever its cap would not save the move.
+        luck, cap = rng.standard_exponential(), _log_cap(chain, old, n_old)
+        ratio += luck - forward
+        accepted = ratio + cap + _LARGEST_FACTOR > 0 and forward - luck < _log_cap(
+            chain, new, n_new
+        )
         if accepted:
-            accepted = (
-                ratio + _search(chain, pixels, rng, _NEW_BANK, chain.back, n_old, EVALUATE) > 0
-            )
+            ratio += reverse(chain, rng, move) + log_hope(chain, new, n_new, chain.back, n_old)
+            accepted = ratio + cap > 0
+        if accepted:
+            ratio += _search(chain, pixels, rng, _NEW_BANK, chain.back, n_old, EVALUATE)
+            accepted = ratio > 0
     kept, bank = (new, _NEW_BANK) if accepted else (old, _OLD_BANK)
     for i in range(n_new if accepted else n_old):
         paint(chain, pixels, bank + i, kept[i], -1.0)

@@ -22,7 +22,7 @@ from napari_simpa.psf import KNOTS, STEPS, width_spread
 from napari_simpa.settings.emitter import EmitterPriors, Psf
 
 # How often to try: shift, resize, exchange, split, merge, birth, death
-_LINKED = np.array([0.17, 0.27, 0.12, 0.17, 0.17, 0.05, 0.05])
+_LINKED = np.array([0.26, 0.26, 0.14, 0.11, 0.11, 0.06, 0.06])
 _UNLINKED = np.array([0.4, 0.0, 0.0, 0.2, 0.2, 0.1, 0.1])
 _PEAK_EFFORT = 0.4  # for a peak of the residual, against a blink
 _IDLE_EFFORT = 1e-5  # moves in a sweep for each pixel
@@ -82,7 +82,7 @@ class Sampler:
         chain["sigma"] = priors.width_px
         chain["shape_sd"] = np.clip(priors.width_spread_px / width_spread(psf), 0.05, 2.5)
         chain["class_share"], chain["amplitude_density"] = light.class_share, light.density
-        chain["role_mean"], chain["role_sd"] = light.role_mean, np.maximum(light.role_sd, 0.1)
+        chain["role_mean"], chain["role_sd"] = light.role_mean, light.role_sd
         chain["typical"] = priors.photons / self.excess
         chain["spread"] = max(priors.photons_spread, 0.15)
         self.link(priors.linked)

@@ -52,6 +52,7 @@ CHAIN = np.dtype(
         ("stamps", "f4", 2 * GROUP * STAMP),
         ("edge", "f4", 3 * LANES),  # zeros, ones, zeros: masks a shifted row
         ("equations", "f4", (LANES, LANES)),
+        ("pairs", "f4", (GROUP, GROUP, 4, 4)),  # terms of the equations that add up over frames
         ("all_but", "f4", (LANES, LANES)),  # one minus the identity
         ("pivot_rows", "f4", (_UNKNOWNS, LANES)),
         ("values", "f4", LANES),
@@ -91,6 +92,7 @@ CHAIN = np.dtype(
         ("reach", "i8"),  # 1 if blinks that merely touch in time count as neighbours
         ("steps", "i8"),  # of Gauss-Newton
         ("stride", "f8"),  # how far a position is trusted to move in one step
+        ("shape_damping", "f8"),  # the same for its shape, as a precision
         ("looseness", "f8"),  # widens the Gaussian stand-in for the brightness prior
         ("chosen", "i8", GROUP),
         ("old_count", "i8"),
@@ -99,7 +101,8 @@ CHAIN = np.dtype(
         ("new", BLINK, GROUP),
         ("back", BLINK, GROUP),  # where the reverse move would start its search
         ("separation", "f8", 2),  # guessed for a split
-        ("scale", "f8", GROUP),
+        ("scale", "f8", GROUP),  # of each guess's brightness
+        ("level", "f8", GROUP),  # the same, from its middle frames,
         ("pivot_count", "i8"),
         ("pivot_lane", "i8", _UNKNOWNS),
         ("pivot_frame", "i8", _UNKNOWNS),
@@ -119,4 +122,5 @@ def empty_chain() -> np.ndarray:
     chain = memory[start : start + CHAIN.itemsize].view(CHAIN)
     chain["edge"][0, LANES : 2 * LANES] = 1
     chain["all_but"] = 1 - np.eye(LANES)
+
     return chain

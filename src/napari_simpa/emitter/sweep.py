@@ -12,10 +12,11 @@ from napari_simpa.emitter.greedy import fit_cell
 from napari_simpa.emitter.moves.groups import ZERO, affinity
 from napari_simpa.emitter.replace import attempt
 from napari_simpa.emitter.spots import paint
-from napari_simpa.emitter.state import CELL_BLINKS, DEATH, EXCHANGE, OUTSIDE_PX, SHIFT, Record, Rng
+from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
 _SLIGHT, _FULL = 0.05, 0.8  # a seed's affinity to others, where crowding begins and is complete
+_SHAPE_DAMPING = 4.0  # a spot is far from linear in its shape, so draws stay near the guess
 _SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
 
 
@@ -23,14 +24,15 @@ _SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
 def _sample_cell(
     chain: Record, pixels: np.ndarray, rng: Rng, shares: np.ndarray, effort: float
 ) -> None:
+    chain.shape_damping = _SHAPE_DAMPING
     for _ in range(int(effort + rng.random())):
         move, choice = SHIFT, rng.random() - shares[0]
         while choice > 0 and move < DEATH:
             move += 1
             choice -= shares[move]
-        chain.stride = chain.sigma * (0.1 if move == SHIFT and rng.random() < 0.25 else 0.5)
-        chain.looseness = 3.0 if rng.random() < 0.2 else 1.0
-        chain.steps = 1 + (move >= EXCHANGE and rng.random() < 0.5)
+        chain.stride = chain.sigma * (0.1 if move == SHIFT and rng.random() < 0.1 else 0.5)
+        chain.looseness = 3.0 if rng.random() < 0.15 else 1.0
+        chain.steps = 1 + (move != SHIFT and rng.random() < 0.7)
         accepted = moves.guess(chain, rng, move) and attempt(chain, pixels, rng, move)
         chain.accepted[move] += accepted
 

@@ -3,6 +3,7 @@
 A molecule has a brightness, log-normal with heavy tails and held on a grid of classes. Its light
 in a frame is that brightness times a share, whose law depends on the frame's role in the blink:
 middle frames flicker around 1, and in first and last frames it was on for only part of the time.
+A few frames are erratic: dimmer by any amount, but hardly brighter, as that takes a second molecule.
 """
 
 from typing import NamedTuple
@@ -76,7 +77,7 @@ def brightness(priors: EmitterPriors) -> Brightness:
     ramp = np.exp(-np.minimum(priors.ramp * ratio, 20)) * ndtr(np.clip(-z, -7, 7))
     parts = np.array([steady, normalised(ramp), normalised(ramp * np.maximum(1 - ratio, flicker))])
     parts[1:] = priors.partial * parts[1:] + (1 - priors.partial) * steady
-    parts = (1 - priors.erratic) * parts + priors.erratic * normalised(1 / (1 + ratio**2) ** 2)
+    parts = (1 - priors.erratic) * parts + priors.erratic * normalised(1 / (1 + ratio**4) ** 2)
 
     chance = lengths(priors)
     counts = np.array([max(priors.blink_frames - 2 + chance[1], 0), 2 * (1 - chance[1]), chance[1]])
@@ -84,7 +85,9 @@ def brightness(priors: EmitterPriors) -> Brightness:
     typical = np.argmin(np.abs(level))
     mass = density[:, :, typical] * BIN_SIZE * (LIGHT < 3)
     mean = mass @ LIGHT
-    return Brightness(share, density + 1e-12, mean, np.sqrt(mass @ LIGHT**2 - mean**2))
+    sd = np.sqrt(mass @ LIGHT**2 - mean**2)
+    sd[MIDDLE] = 1.1 * flicker[typical]  # without the erratic frames, which are few
+    return Brightness(share, density + 1e-12, mean, sd)
 
 
 def brightest_pixel(priors: EmitterPriors) -> float:

@@ -23,7 +23,7 @@ class ThresholdSettings(Section):
         "adaptive", "Scheme", "How to decide which candidates are molecules."
     )
     false_discovery_percent: float = option(
-        0.3,
+        0.5,
         "False localisations",
         "Emitter model, adaptive scheme: at most this share is expected to be false.",
         unit="%",
