@@ -11,6 +11,7 @@ _TOLERATED, _DOUBT = (
     20.0,
     0.2,
 )  # a chi-square of stranded light, and the log cost of each further unit
+_LEAST = -3.0  # so that a misjudged move, and its reverse, are slowed but not barred
 
 
 @inner
@@ -33,4 +34,4 @@ def log_hope(chain: Record, group: Record, n: int, guess: Record, n_guessed: int
                     squared = min(squared, dx * dx + dy * dy)
             lost = squared / (squared + 6 * chain.sigma**2)
             stranded += lost * lost * information(chain, blink.amplitude[frame])
-    return _DOUBT * min(_TOLERATED - stranded, 0.0)
+    return max(_DOUBT * min(_TOLERATED - stranded, 0.0), _LEAST)

@@ -17,6 +17,7 @@ from napari_simpa.jit import inner, kernel
 
 _SLIGHT, _FULL = 0.05, 0.8  # a seed's affinity to others, where crowding begins and is complete
 _SHAPE_DAMPING = 4.0  # a spot is far from linear in its shape, so draws stay near the guess
+_LONG = 48  # frames in a cell, with which a guess needs one more step to come close enough
 _SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
 
 
@@ -33,6 +34,9 @@ def _sample_cell(
         chain.stride = chain.sigma * (0.1 if move == SHIFT and rng.random() < 0.1 else 0.5)
         chain.looseness = 3.0 if rng.random() < 0.15 else 1.0
         chain.steps = 1 + (move != SHIFT and rng.random() < 0.7)
+        chain.steps += (
+            move != SHIFT and rng.random() * _LONG < chain.cell_last - chain.cell_first - _LONG / 4
+        )
         accepted = moves.guess(chain, rng, move) and attempt(chain, pixels, rng, move)
         chain.accepted[move] += accepted
 

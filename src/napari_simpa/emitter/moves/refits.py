@@ -50,7 +50,10 @@ def exchange(chain: Record, rng: Rng, index: int) -> bool:
     if begin(chain, rng, index, ONE, ALL) < 2:
         return False
     a, b, way = chain.old[0], chain.old[1], rng.random()
-    early, late, length = b.first - a.first, b.last - a.last, b.last - b.first + 1
+    early, late = b.first - a.first, b.last - a.last
+    length = max(
+        b.last - b.first + below(rng, TWO), 1
+    )  # they may share the frame in which b turns on
     if way < 0.15:  # They swap their first frames, or their last.
         return early != 0 and retime(chain, (early, ZERO, -early, ZERO))
     if way < 0.3:
