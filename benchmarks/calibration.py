@@ -1,6 +1,7 @@
 """Accuracy and speed of the camera calibration.
 
 python benchmarks/calibration.py poster          the poster's table, over ten seeds
+python benchmarks/calibration.py dim             short, dim bleaching series, over eight seeds
 python benchmarks/calibration.py speed           a 512x512x180 series, and blinking movies
 python benchmarks/calibration.py cases FOLDER    FOLDER/*/stack.tif against meta.json beside it
 """
@@ -14,7 +15,7 @@ import numpy as np
 
 from napari_simpa.camera import calibrate, study_camera
 from napari_simpa.camera.bleaching.em import Series
-from napari_simpa.camera.bleaching.start import least_squares_decays
+from napari_simpa.camera.bleaching.start import least_squares_decays, light_of
 from napari_simpa.simulate.bleaching import simulate_bleaching
 from napari_simpa.simulate.blinking import Scene, simulate
 
@@ -48,8 +49,22 @@ def light(fit, frames: np.ndarray) -> np.ndarray:
 
 def start_light(series: np.ndarray, start: np.ndarray) -> np.ndarray:
     counts = series.reshape(len(series), -1).T.copy()
-    amplitude, rate = least_squares_decays(Series(counts, 0), start[1]).T
-    return (amplitude * np.exp(-rate * np.arange(len(series))[:, None])).reshape(series.shape)
+    decays = least_squares_decays(Series(counts, 0), start[1])
+    return light_of(decays, len(series)).T.reshape(series.shape)
+
+
+def dim() -> None:
+    print("| frames | photons | read variance | gain: mean error, sd | rms of errors over stated |")
+    print("| --- | --- | --- | --- | --- |")
+    for frames, photons, variance in (20, (1, 10), 25), (30, (1, 10), 25), (30, (0.2, 3), 4):
+        truth, fits = np.array([2, 100, variance]), []
+        for seed in range(100, 108):
+            series, *_ = simulate_bleaching((frames, 64, 64), *truth, photons, (0.01, 0.1), seed)
+            fits.append(study_camera(series, method="bleaching").bleaching)
+        gain = np.array([fit.noise[0] for fit in fits]) / truth[0] - 1
+        scores = np.sqrt(np.mean([((fit.noise - truth) / fit.errors) ** 2 for fit in fits], 0))
+        cells = f"{gain.mean():+.1%}, {gain.std(ddof=1):.1%}", ", ".join(f"{s:.1f}" for s in scores)
+        print(f"| {frames} | {photons[0]} to {photons[1]} | {variance} |", " | ".join(cells), "|")
 
 
 def speed() -> None:
@@ -88,7 +103,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["poster", "speed", "cases"])
+    parser.add_argument("what", choices=["poster", "dim", "speed", "cases"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path("cases"))
     arguments = parser.parse_args()
-    {"poster": poster, "speed": speed, "cases": lambda: cases(arguments.folder)}[arguments.what]()
+    jobs = {"poster": poster, "dim": dim, "speed": speed, "cases": lambda: cases(arguments.folder)}
+    jobs[arguments.what]()

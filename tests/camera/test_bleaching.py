@@ -65,8 +65,18 @@ def test_poster_setting_is_recognised_and_recovered():
 def test_errors_cover_the_truth_when_single_photons_do_not_show():
     series = (simulate_bleaching((80, 20, 20), **SMOOTH, seed=seed)[0] for seed in range(10))
     fits = [fit_bleaching(Movie(each)) for each in series]
-    scores = [(fit.noise - [2, 100, 25]) / np.diag(fit.covariance) ** 0.5 for fit in fits]
+    scores = [(fit.noise - [2, 100, 25]) / fit.errors for fit in fits]
     assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
+
+
+def test_a_short_dim_series_gives_the_gain():
+    """The likelihood's own maximum lies 15 % lower."""
+    dim = SMOOTH | {"photons": (1, 10), "rates": (0.01, 0.1)}
+    series = (simulate_bleaching((24, 48, 48), **dim, seed=seed)[0] for seed in range(6))
+    fits = [fit_bleaching(Movie(each)) for each in series]
+    assert np.mean([fit.noise[0] for fit in fits]) == pytest.approx(2, rel=0.05)
+    scores = [(fit.noise - [2, 100, 25]) / fit.errors for fit in fits]
+    assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
 
 def test_counts_in_the_thousands_with_bad_pixels():

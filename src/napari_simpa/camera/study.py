@@ -87,7 +87,7 @@ def _predicts(fit: Bleaching, seen: NoiseLine) -> bool:
 
 def _camera_of(fit: Bleaching, evidence: Evidence) -> Camera:
     (gain, offset, variance), seen = fit.noise.tolist(), evidence.line
-    gain_error, offset_error, variance_error = np.sqrt(np.abs(np.diag(fit.covariance))).tolist()
+    gain_error, offset_error, variance_error = fit.errors.tolist()
     line = replace(
         seen,
         slope=gain,

@@ -10,7 +10,13 @@ import numpy as np
 from scipy import special
 
 from napari_simpa.camera.bleaching.em import Series, State, climb
-from napari_simpa.camera.bleaching.start import cumulant_start, least_squares_decays, mode_starts
+from napari_simpa.camera.bleaching.halves import noise_line
+from napari_simpa.camera.bleaching.start import (
+    NO_GAIN,
+    cumulant_start,
+    least_squares_decays,
+    mode_starts,
+)
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint, carry_on, part
@@ -20,18 +26,19 @@ MOST_SAMPLES = 250_000_000  # longer series are thinned in time
 MOST_FRAMES = 2000
 SEARCH_SAMPLES = 400_000
 ITERATIONS = 30
+SHARPER = 5  # the likelihood beats the noise line by this factor only where single photons show
 
 
 @dataclass(frozen=True)
 class Bleaching:
-    """`noise`, `start` and `covariance` are of (gain, offset, read variance).
+    """`noise`, its standard `errors` and `start` are of (gain, offset, read variance).
 
     `u` is the denoised first frame in photoelectrons and `k` the rate per frame. Both are NaN at
     pixels that were left out.
     """
 
     noise: np.ndarray
-    covariance: np.ndarray
+    errors: np.ndarray
     u: np.ndarray
     k: np.ndarray
     start: np.ndarray
@@ -75,18 +82,18 @@ def fit_bleaching(
         if tooth.log_likelihood > best.log_likelihood:
             best, doubt = tooth, spread
     *_, best = climb(best, ITERATIONS)
-    bias = _bias(best)
+    counts_photons = SHARPER * _errors(best)[0] < noise_line(best)[1][0]
     done = 0.2
     state = State(series, least_squares_decays(series, best.noise[1]), best.noise)
     for better in climb(state, ITERATIONS):
         state, done = better, done + (1 - done) / 3
 
-    noise = np.maximum(state.noise - bias, [state.noise[0] / 2, -np.inf, least])
-    covariance = state.newton()[3] + np.diag([0, doubt, 0] + (bias / 4) ** 2)
+    noise, errors = (state.noise, _errors(state)) if counts_photons else _unbiased(state)
+    errors[1] = np.hypot(errors[1], doubt)
     u, k = np.full((2, usable.size), np.nan, np.float32)
     u[usable], k[usable] = (state.decays / [noise[0], stride]).T
     shape = movie.shape[1:]
-    return Bleaching(noise, covariance, u.reshape(shape), k.reshape(shape), start)
+    return Bleaching(noise, errors, u.reshape(shape), k.reshape(shape), start)
 
 
 def _settle(series: Series, noise: np.ndarray, iterations: int) -> State:
@@ -96,7 +103,7 @@ def _settle(series: Series, noise: np.ndarray, iterations: int) -> State:
 
 
 def _best_tooth(series: Series, noise: np.ndarray) -> tuple[State, float]:
-    """The best of the modes whose offsets lie whole photons apart, and the variance among them."""
+    """The best of the modes whose offsets lie whole photons apart, and the spread of those."""
     centre = _settle(series, noise, 4)
     modes, tooth = {0: centre}, np.array([0, centre.noise[0], 0])
     best = 0
@@ -108,16 +115,25 @@ def _best_tooth(series: Series, noise: np.ndarray) -> tuple[State, float]:
         best = max(modes, key=lambda photons: modes[photons].log_likelihood)
     offsets, heights = np.array([(m.noise[1], m.log_likelihood) for m in modes.values()]).T
     spread = np.average((offsets - modes[best].noise[1]) ** 2, weights=special.softmax(heights))
-    return modes[best], float(spread)
+    return modes[best], float(spread**0.5)
 
 
-def _bias(state: State) -> np.ndarray:
-    """The bias from fitting two parameters to each pixel, which doubles with half the frames."""
-    halves = []
-    for first in (0, 1):
-        half = replace(state.series, counts=np.ascontiguousarray(state.series.counts[:, first::2]))
-        halves.append(_settle(half, state.noise, ITERATIONS).noise)
-    return np.mean(halves, 0) - state.noise
+def _errors(state: State) -> np.ndarray:
+    return np.sqrt(np.abs(np.diag(state.newton()[3])))
+
+
+def _unbiased(state: State) -> tuple[np.ndarray, np.ndarray]:
+    """The likelihood's offset, with the gain and read variance of the noise line; their errors."""
+    (gain, variance), (gain_error, variance_error) = noise_line(state)
+    if not gain > 0:
+        raise SimpaError(NO_GAIN)
+    # Where the likelihood's gain is off, so is its offset, by up to this much in simulations.
+    bias = (state.noise[0] / gain - 1) * state.noise[2] ** 0.5 / 2
+    offset_error = np.hypot(_errors(state)[1], bias)
+    return (
+        np.array([gain, state.noise[1], max(variance, state.series.least_variance)]),
+        np.array([gain_error, offset_error, np.hypot(variance_error, gain * offset_error)]),
+    )
 
 
 def _read(movie: Movie, checkpoint: Checkpoint) -> tuple[np.ndarray, int]:

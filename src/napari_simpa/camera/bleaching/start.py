@@ -8,6 +8,7 @@ from napari_simpa.camera.bleaching.kernels import fit_decays
 from napari_simpa.errors import SimpaError
 
 ALTERNATIONS = 12
+NO_GAIN = "The series' noise does not grow with its light, so it shows no gain."
 
 
 def least_squares_decays(series: Series, offset: float) -> np.ndarray:
@@ -15,6 +16,11 @@ def least_squares_decays(series: Series, offset: float) -> np.ndarray:
     decays = np.full((len(series.counts), 2), 1 / series.counts.shape[1])
     series.map(lambda run: fit_decays(series.counts[run], offset, decays[run], 8))
     return decays
+
+
+def light_of(decays: np.ndarray, frames: int) -> np.ndarray:
+    """The counts above the offset that these decays give, indexed [pixel, frame]."""
+    return decays[:, :1] * np.exp(-decays[:, 1:] * np.arange(frames))
 
 
 def cumulant_start(series: Series) -> np.ndarray:
@@ -32,7 +38,7 @@ def cumulant_start(series: Series) -> np.ndarray:
         offset += float(np.clip(residual / max(response, 1e-9), -stride / 8, stride / 8))
     fit_decays(counts, offset, decays, 3)
 
-    light = decays[:, :1] * np.exp(-decays[:, 1:] * np.arange(frames))
+    light = light_of(decays, frames)
     squares = ((counts - offset - light) ** 2).ravel() * frames / (frames - 2)
     light = light.ravel()
     if not light.std() > 0:
@@ -42,7 +48,7 @@ def cumulant_start(series: Series) -> np.ndarray:
         gain, variance = np.polyfit(light, squares, 1, w=1 / expected)
         expected = np.maximum(gain * light + variance, 0.2 * squares.mean())
     if not gain > 0:
-        raise SimpaError("The series' noise does not grow with its light, so it shows no gain.")
+        raise SimpaError(NO_GAIN)
     return np.array([gain, offset, variance])
 
 
