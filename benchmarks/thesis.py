@@ -1,7 +1,8 @@
 """The window model beside the thesis (Kiagias 2019): python benchmarks/thesis.py [MOVIE ...].
 
 Prints Table 5.3.3's per-frame columns, the noise levels of section 5.4, the three schemes'
-accuracy and speed, and for each movie given, how many plain spots get exactly one point.
+accuracy and speed, the error bars' coverage, and for each movie given,
+how many plain spots get exactly one point.
 """
 
 import sys
@@ -12,7 +13,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_simpa import localize, open_movie
-from napari_simpa.analysis.evaluate import PixelCounts, pixel_counts, scores
+from napari_simpa.analysis.evaluate import PixelCounts, match, pixel_counts, scores
 from napari_simpa.analysis.thresholds import select
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
@@ -94,6 +95,24 @@ def widths():
         print(f"{bright.recall:9.3f}")
 
 
+def error_bars():
+    print("\nMovie                 RMSE (px)   in the 95 % circle   in the 50 % circle")
+    movies = {
+        "circles": thesis.circle_within_circle(300, seed=10),
+        "scattered": thesis.independent_frames(50, 20, seed=10),
+    }
+    for density in (0.1, 0.5, 1.5):
+        scene = blinking.Scene((round(30 / density), 64, 64), layout="uniform", density=density)
+        movies[f"{density} per square µm"] = blinking.simulate(scene, seed=10)
+    for name, (stack, truth) in movies.items():
+        rows, axes = localize(stack, window()).localizations, ["x_px", "y_px"]
+        mine, theirs = match(rows, truth)
+        errors = np.hypot(*(rows[axes].to_numpy()[mine] - truth[axes].to_numpy()[theirs]).T)
+        z = errors / rows["uncertainty_px"].to_numpy()[mine]
+        rmse = np.sqrt(np.mean(errors**2))
+        print(f"{name:22}{rmse:9.3f}{np.mean(z < 2.448):21.1%}{np.mean(z < 1.177):21.1%}")
+
+
 def plain_spots(path, frames=200):
     """Plain spots are the maxima of a difference of Gaussians that exceed 7 times its noise."""
     stack = open_movie(path)[:frames]
@@ -113,5 +132,6 @@ if __name__ == "__main__":
     counting()
     schemes()
     widths()
+    error_bars()
     for path in sys.argv[1:]:
         plain_spots(path)

@@ -78,13 +78,23 @@ def test_spots_of_any_width_are_reported_once(sigma_nm, binning):
     assert scores(run.localizations, truth[truth.photons > 2000], 1.0 + binning).recall > 0.93
 
 
-def test_error_bars_cover_the_truth():
-    stack, truth = sparse(40)
+@pytest.mark.parametrize("crowded", [False, True])
+def test_error_bars_cover_the_truth(crowded):
+    stack, truth = thesis.circle_within_circle(seed=7) if crowded else sparse(40)
     rows = localize(stack, window({"effort": "fast"})).localizations
     mine, theirs = match(rows, truth)
     errors = rows[["x_px", "y_px"]].to_numpy()[mine] - truth[["x_px", "y_px"]].to_numpy()[theirs]
     z = np.hypot(*errors.T) / rows.uncertainty_px.to_numpy()[mine]
-    assert np.mean(z < 2.45) > 0.88 and 0.38 < np.mean(z < 1.18) < 0.62
+    assert np.mean(z < 2.45) > 0.915 and 0.42 < np.mean(z < 1.18) < 0.62
+
+
+@pytest.mark.parametrize(("true", "typed"), [(0.3, 0.1), (0.15, 0.7)])
+def test_a_sampled_d_recovers_from_a_far_prior(true, typed):
+    stack, truth = thesis.independent_frames(6, 20, thesis.Imaging(d=true))
+    prior = {"sample_d": True, "d": typed, "d_weight": 10, "baseline": 0}
+    run = localize(stack, window({"window": prior}))
+    assert np.mean([run.traces(f)["d"] for f in range(6)]) == pytest.approx(true, abs=0.02)
+    assert scores(run.localizations, truth).jaccard > 0.97
 
 
 def test_tiles_neither_lose_nor_repeat_molecules_and_workers_do_not_matter():
@@ -130,6 +140,14 @@ def test_inspection_leaves_only_noise():
     assert seen.residual.std() < 0.4 < 0.8 < seen.fitted.std()
     confirmed = seen.candidates[seen.candidates.signal_to_noise > 0]
     assert scores(confirmed, truth, 0.5).precision == 1
+
+
+def test_inspection_tells_a_double_event():
+    truth = pd.DataFrame({"frame": 0, "x_px": [8, 30, 10, 22, 22], "y_px": [8, 9, 30, 20, 20]})
+    movie = as_movie(thesis.draw(truth, 1, thesis.THESIS, np.random.default_rng(0)))
+    roi = {"x_px": 5, "y_px": 3, "width_px": 30, "height_px": 32}
+    rows = inspect_frame(movie, measure(movie, window({"roi": roi})), 0).candidates
+    assert rows[rows.double_event > 0.5].x_px.round().tolist() == [22, 22]
 
 
 @pytest.mark.parametrize("name", ["surface-emccd", "dstorm-sparse"])

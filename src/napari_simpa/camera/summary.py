@@ -1,5 +1,7 @@
 """A camera in words."""
 
+from math import floor, log10
+
 from napari_simpa.camera.split import KIND_NAMES
 from napari_simpa.settings.camera import Camera
 
@@ -20,12 +22,19 @@ def describe(camera: Camera) -> list[str]:
 
     lines = [f"Camera type: {KIND_NAMES[camera.kind]} ({source('kind')})"]
     for name, (label, unit) in _NUMBERS.items():
-        error = f" ± {camera.errors[name]:.2g}" if name in camera.errors else ""
-        value = float(f"{getattr(camera, name):.{5 if error else 4}g}")
-        lines.append(f"{label}: {value:g}{error} {unit} ({source(name)})")
+        value = _rounded(getattr(camera, name), camera.errors.get(name))
+        lines.append(f"{label}: {value} {unit} ({source(name)})")
     if source("offset") == "assumed":
         lines.append(
             "The movie fixes only a combination of offset and read variance, which is all that "
             "positions need. Give either one to get the other."
         )
     return lines
+
+
+def _rounded(value: float, error: float | None) -> str:
+    """To the second digit of the error, or else to four digits."""
+    if not error:
+        return f"{float(f'{value:.4g}'):g}"
+    decimals = max(1 - floor(log10(error)), 0)
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}"

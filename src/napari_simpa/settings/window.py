@@ -1,6 +1,8 @@
 """The window model: the user's choices, and the priors elicited from the movie."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import PlainSerializer
 
 from napari_simpa.settings.base import Array, Section, option
 
@@ -152,8 +154,8 @@ class Spots(Section):
     noise_per_count: float  # the variance that a spot's own light adds
 
 
-class SharedParameters(Section):
-    """What the switching model's frames share, as posterior means on a sample of the movie."""
+class Parameters(NamedTuple):
+    """The chain's I, tau_b, c and d, and the diagonal of its transition matrix."""
 
     intensity: float
     precision: float
@@ -181,4 +183,5 @@ class WindowPriors(Section):
     d: float
     c_steep: float
     c_flat: float
-    shared: SharedParameters | None = None
+    # What the switching model's frames share, as posterior means on a sample of the movie.
+    shared: Annotated[Parameters, PlainSerializer(Parameters._asdict)] | None = None

@@ -18,11 +18,10 @@ _DOUBLE_LEVEL = 0.5
 
 
 def spot_shape(priors: WindowPriors) -> Shape:
-    spots, hidden = priors.spots, priors.intensity * priors.d
+    spots, hidden = priors.spots, priors.background - priors.baseline
     if spots.shape == "simpa":
-        return Shape(
-            False, priors.intensity, spots.width_px, spots.slope * (1 - priors.d), hidden, 0.0
-        )
+        c = spots.slope * (1 - hidden / priors.intensity)
+        return Shape(False, priors.intensity, spots.width_px, c, hidden, 0.0)
     return Shape(True, priors.intensity - hidden, spots.width_px, 0.0, 0.0, spots.noise_per_count)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from napari_simpa.jit import kernel
 
 X, Y, HEIGHT, WIDTH = range(4)
-_MISFIT = 0.08  # the share of a pixel's light that a wrong shape may leave
+MISFIT = 0.08  # the share of a pixel's light that a wrong shape may leave
 
 
 class Shape(NamedTuple):
@@ -161,7 +161,7 @@ def gain(
                 new += _value(after, k, row, column, shape)[0]
             noise = variance[row, column]
             if shape.gaussian:
-                noise += shape.noise_per_count * old + (_MISFIT * old) ** 2
+                noise += shape.noise_per_count * old + (MISFIT * old) ** 2
             fall += _residual(light[row, column], old, shape) ** 2 / noise
             fall -= _residual(light[row, column], new, shape) ** 2 / noise
     return fall

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from napari_simpa.blocks import Inspection, block_of_frame
 from napari_simpa.io.movie import Movie
@@ -20,4 +21,7 @@ def inspect_frame(
     pixels, rng = movie[block.read.slices], np.random.default_rng(settings.seed)
     (result,) = model.analyse(pixels, block, rng, checkpoint)
     residual = pixels[block.owned.within(block.read)][0] - result.fitted
-    return Inspection(result.fitted, residual, pd.DataFrame(result.rows))
+    rows, (_, ys, xs) = pd.DataFrame(result.rows), block.owned
+    at = [rows["y_px"] - ys.start, rows["x_px"] - xs.start]
+    doubles = ndimage.map_coordinates(result.maps["double_event"], at, order=0, mode="nearest")
+    return Inspection(result.fitted, residual, rows.assign(double_event=doubles / 255))

@@ -7,7 +7,7 @@ from napari_simpa.io.movie import Movie
 from napari_simpa.priors.window import elicit
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.settings import Measured, Settings
-from napari_simpa.settings.window import SharedParameters, WindowPriors, WindowSettings
+from napari_simpa.settings.window import Parameters, WindowPriors, WindowSettings
 from napari_simpa.window import spots
 from napari_simpa.window.levelling import binned, level
 from napari_simpa.window.model import WindowModel
@@ -62,7 +62,7 @@ def _elicit(movie: Movie, typed: WindowSettings, checkpoint: Checkpoint) -> Wind
 
 def _shared_parameters(
     movie: Movie, typed: WindowSettings, priors: WindowPriors, checkpoint: Checkpoint
-) -> SharedParameters:
+) -> Parameters:
     """Posterior means from one switching chain, over short stretches laid side by side."""
     length, side = min(len(movie), _STRETCH_FRAMES), 64 * priors.binning
     stretches = []
@@ -76,5 +76,5 @@ def _shared_parameters(
     )
     light = np.concatenate(stretches, axis=2)
     traces = model.posterior(light, False, np.random.default_rng(0), checkpoint).traces
-    means = {name: trace.mean(dtype=float) for name, trace in traces.items() if "beta" not in name}
-    return SharedParameters(**{"d": priors.d} | means)
+    means = {name: float(trace.mean()) for name, trace in traces.items() if "beta" not in name}
+    return Parameters(**{"d": priors.d} | means)

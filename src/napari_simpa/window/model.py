@@ -15,7 +15,7 @@ from napari_simpa.progress import Checkpoint, part
 from napari_simpa.settings import Settings
 from napari_simpa.window import candidates, maps, patterns, sampler
 from napari_simpa.window.levelling import binned, level
-from napari_simpa.window.parameters import Hyperparameters, Parameters
+from napari_simpa.window.parameters import Hyperparameters
 
 ITERATIONS = {"fast": 120, "standard": 400, "thorough": 2000}
 
@@ -50,12 +50,12 @@ class WindowModel:
         self, light: np.ndarray, frozen: bool, rng: np.random.Generator, checkpoint: Checkpoint
     ) -> sampler.Posterior:
         """Run one chain on frames of light above the background."""
-        typed, shared = self.typed, self.priors.shared
+        typed = self.typed
         pixels = binned(light, self.priors.binning) + self.prior.background
         grid = (typed.grid_angles, typed.grid_radii) if typed.scheme == "localisation" else ()
         burn_in = int(self.iterations * typed.burn_in_percent / 100)
         plan = sampler.Plan(self.iterations, burn_in, typed.switching, frozen)
-        start = Parameters(**dict(shared)) if shared else sampler.starting_point(self.prior)
+        start = self.priors.shared or sampler.starting_point(self.prior)
         tables = patterns.tables(*grid)
         return sampler.sample(pixels, start, self.prior, tables, plan, rng, checkpoint)
 

@@ -11,18 +11,10 @@ import numpy as np
 
 from napari_simpa.jit import kernel
 from napari_simpa.psf import simpa
+from napari_simpa.settings.window import Parameters
 
 C_BOUND = simpa.c_bound()
 _DISTANCE = float(simpa.alpha(0, 0, 1).mean())  # of a centred spot's pixels
-
-
-class Parameters(NamedTuple):
-    intensity: float
-    precision: float
-    c: float
-    d: float
-    stay_off: float
-    stay_on: float
 
 
 class Hyperparameters(NamedTuple):

@@ -1,7 +1,8 @@
 """The second stage: check each candidate against the pixel values, and place it.
 
 Candidates are tried one at a time. Each is fitted together with the nearest confirmed ones, and is
-confirmed if the fit improves enough. Then each must show that the fit still needs it.
+confirmed if the fit improves enough. Then each must show that the fit still needs it. Where light
+is left unexplained, SiMPa spots try the pixels around them, and error bars widen.
 """
 
 import math
@@ -9,14 +10,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from napari_simpa.jit import kernel
-from napari_simpa.window.fitting import HEIGHT, WIDTH, Shape, X, Y, fit, gain, paint
+from napari_simpa.window.fitting import HEIGHT, MISFIT, WIDTH, Shape, X, Y, fit, gain, paint
 
 LEAST_SIGNAL_TO_NOISE = 4.0
 _MOST_RIVALS = 3
 _BATCH = 64
-_ADD, _REPLACE, _REMOVE = range(3)
+_ADD, _REPLACE, _REMOVE, _HOP = range(4)
+_HOPS = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
+_HOP_ROUNDS = 3
+_COORDINATES_AT_FAULT = 6  # unexplained light is blamed on the places of about three spots
 
 
 class Placed(NamedTuple):
@@ -37,13 +42,41 @@ def place(
     spots = np.column_stack([starts, np.tile([shape.height, shape.width], (len(starts), 1))])
     (uncertainty, clarity), total = np.zeros((2, len(starts))), np.zeros(light.shape)
     light, variance = light.astype(float), variance.astype(float)
-    # A Gaussian moves freely. A SiMPa spot in the wrong pixel must give way to a better candidate.
-    for move in [_ADD, _REMOVE] if shape.gaussian else [_ADD, _REPLACE, _REMOVE] * 2:
-        order = np.arange(len(starts))[:: -1 if move == _REMOVE else 1].copy()
+
+    def offer(move: int, to: np.ndarray, hop: tuple[int, int] = (0, 0)) -> None:
+        order = np.flatnonzero(to)[:: -1 if move == _REMOVE else 1].copy()
         for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
             pause()
-            _revise(light, variance, shape, spots, uncertainty, clarity, total, move, batch)
-    return Placed(spots, uncertainty, clarity, total - shape.hidden * (total > 1e-6 * shape.height))
+            _revise(light, variance, shape, spots, uncertainty, clarity, total, move, hop, batch)
+
+    def fitted() -> np.ndarray:
+        return total - shape.hidden * (total > 1e-6 * shape.height)
+
+    # A Gaussian moves freely. A SiMPa spot in the wrong pixel must give way to a better candidate.
+    for move in [_ADD, _REMOVE] if shape.gaussian else [_ADD, _REPLACE, _REMOVE] * 2:
+        offer(move, np.ones(len(spots)))
+    for _ in range(0 if shape.gaussian else _HOP_ROUNDS):
+        if not (poor := _unexplained(light, variance, fitted(), spots, shape)).any():
+            break
+        for hop in _HOPS:
+            offer(_HOP, poor, hop)
+        for move in (_REMOVE, _ADD, _REMOVE):
+            offer(move, poor)
+    misfit = _unexplained(light, variance, fitted(), spots, shape)
+    uncertainty *= np.sqrt(1 + misfit / _COORDINATES_AT_FAULT)
+    return Placed(spots, uncertainty, clarity, fitted())
+
+
+def _unexplained(
+    light: np.ndarray, variance: np.ndarray, fitted: np.ndarray, spots: np.ndarray, shape: Shape
+) -> np.ndarray:
+    """The chi-square around each spot, beyond what noise can reach."""
+    if shape.gaussian:
+        variance = variance + shape.noise_per_count * fitted + (MISFIT * fitted) ** 2
+    side = 2 * round(2 * shape.width) + 1 if shape.gaussian else 5
+    means = ndimage.uniform_filter((light - fitted) ** 2 / variance, side)
+    around = ndimage.map_coordinates(means, spots[:, [Y, X]].T, order=0, mode="nearest")
+    return np.maximum(side**2 * (around - 1) - 3 * math.sqrt(2) * side, 0)
 
 
 @kernel
@@ -102,13 +135,15 @@ def _revise(
     clarity: np.ndarray,
     total: np.ndarray,
     move: int,
+    hop: tuple[int, int],
     batch: np.ndarray,
 ) -> None:
     """Offer the move to each candidate of a batch. `total` is the sum of the confirmed spots."""
     members = np.zeros(1 + _MOST_RIVALS, np.int64)
     old_group, new_group = np.zeros((len(members), 4)), np.zeros((len(members), 4))
     for me in batch:
-        if (clarity[me] > 0) != (move == _REMOVE):
+        confirmed = clarity[me] > 0
+        if confirmed != (move in (_REMOVE, _HOP)):
             continue
         count = _rivals(spots, clarity, me, 4.5 * shape.width if shape.gaussian else 3.5, members)
         members[count], nearest = me, members[0]
@@ -119,11 +154,15 @@ def _revise(
             for i in range(4):
                 old_group[k, i] = new_group[k, i] = spots[members[k], i]
         first = 1 if move == _REPLACE else 0
-        before = old_group[: count + (move == _REMOVE)]
+        before = old_group[: count + confirmed]
         after = new_group[first : count + (move != _REMOVE)]
         if shape.gaussian and move == _ADD:
             row, column = int(spots[me, Y] + 0.5), int(spots[me, X] + 0.5)
             after[-1, HEIGHT] = max(light[row, column] - total[row, column], 0.2 * shape.height)
+        if move == _HOP:
+            for axis in (X, Y):
+                if hop[axis]:
+                    after[-1, axis] = math.floor(after[-1, axis] + 0.5) + 0.75 * hop[axis]
 
         paint(total, before, -1.0, shape)
         covariance = fit(light, variance, total, after, shape)
@@ -135,11 +174,11 @@ def _revise(
             clarity[me] = 0.0 if accepted else math.sqrt(worth)
         else:
             worth = gain(light, variance, total, before, after, shape)
-            accepted = worth > (0 if move == _REPLACE else LEAST_SIGNAL_TO_NOISE**2)
+            accepted = worth > (LEAST_SIGNAL_TO_NOISE**2 if move == _ADD else 0)
             accepted = accepted and (not shape.gaussian or _plausible(after, light, shape))
             if accepted and move == _REPLACE:
                 clarity[me], clarity[nearest] = clarity[nearest], 0.0
-            elif accepted:
+            elif accepted and move == _ADD:
                 clarity[me] = math.sqrt(worth)
         paint(total, after if accepted else before, 1.0, shape)
         for k in range(len(after) if accepted else 0):

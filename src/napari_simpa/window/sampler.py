@@ -7,15 +7,10 @@ import numpy as np
 
 from napari_simpa.jit import kernel
 from napari_simpa.progress import Checkpoint, carry_on
+from napari_simpa.settings.window import Parameters
 from napari_simpa.window import field, windows
 from napari_simpa.window.field import Field, is_on, sweep, sweep_through_time, update_betas
-from napari_simpa.window.parameters import (
-    C_BOUND,
-    Hyperparameters,
-    Parameters,
-    update,
-    update_transitions,
-)
+from napari_simpa.window.parameters import C_BOUND, Hyperparameters, update, update_transitions
 from napari_simpa.window.patterns import Tables
 from napari_simpa.window.windows import Windows, draw
 
@@ -45,7 +40,9 @@ class Posterior(NamedTuple):
 def starting_point(prior: Hyperparameters) -> Parameters:
     """Values that fit the background. From a draw of the prior, the field can stick at all On."""
     c = (40 + C_BOUND * prior.c_steep) / (100 + prior.c_steep + prior.c_flat)  # 0.4 if vague
-    return Parameters(prior.background / prior.d, prior.noise_sd**-2, c, prior.d, 0.5, 0.5)
+    # A sampled d starts where the pixels put it, since its prior's mean may be far off.
+    d = np.clip(prior.background / prior.intensity, 0.001, 0.999) if prior.d_weight else prior.d
+    return Parameters(prior.background / d, prior.noise_sd**-2, c, float(d), 0.5, 0.5)
 
 
 def sample(

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from napari_simpa.jit import kernel
+from napari_simpa.settings.window import Parameters
 from napari_simpa.window.field import SURE
-from napari_simpa.window.parameters import Parameters
 from napari_simpa.window.patterns import MOST_GROUPS, MOST_MOLECULES, OFFSETS, Tables
 
 
