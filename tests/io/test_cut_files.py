@@ -19,14 +19,14 @@ TIFFFILE = {
     "big": TWO | {"bigtiff": True, "byteorder": ">"},
     "imagej": TWO | {"imagej": True},
     "imagej-one-directory": TWO | {"imagej": True, "truncate": True},
-    "ome": TWO | {"ome": True},
     "compressed": TWO | {"compression": "zlib", "rowsperstrip": 2},
     "tiled": TWO | {"tile": (16, 16)},
 }
 PAGES = {"pages": {}, "strips": {"rowsperstrip": 2}, "lzw": {"compression": "lzw"}}
+OME = {"ome": {}, "ome-compressed": {"compression": "zlib"}}
 
 
-@pytest.fixture(scope="module", params=[*TIFFFILE, *PAGES, "mmstack", "ndtiff", "raw"])
+@pytest.fixture(scope="module", params=[*TIFFFILE, *PAGES, *OME, "mmstack", "ndtiff", "raw"])
 def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_ndtiff):
     form, stack, channel = request.param, noise(5, 2, 6, 7), "2"
     path, planes = tmp_path_factory.mktemp(form) / "a.tif", stack.reshape(-1, 6, 7)
@@ -34,6 +34,9 @@ def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_nd
         tifffile.imwrite(path, stack, **TIFFFILE[form])
     elif form in PAGES:
         write_pages(path, stack[:, 1], **PAGES[form])
+        channel = None
+    elif form in OME:
+        tifffile.imwrite(path, stack[:, 1], ome=True, metadata={"axes": "TYX"}, **OME[form])
         channel = None
     elif form == "mmstack":
         path = path.with_name("a_MMStack.ome.tif")
@@ -68,10 +71,17 @@ def test_cut_at_any_byte(whole, data):
 
 
 def test_the_frames_before_the_cut_are_used(whole):
-    lengths = np.linspace(0, len(whole[2]), 60).astype(int)
+    lengths = np.linspace(0, len(whole[2]), 100).astype(int)
     counts = {frames_left(whole, length) for length in lengths}
-    # tifffile puts an OME description last, so any cut loses the order of the channels.
-    assert counts == ({0, 5} if whole[0] == "ome" else set(range(6)))
+    assert counts == set(range(6))
+
+
+def test_channels_that_lost_their_ome_description_are_not_mixed(tmp_path):
+    stack = np.random.default_rng(0).poisson([[[100]], [[130]]], (8, 2, 32, 32)).astype("u2")
+    tifffile.imwrite(path := tmp_path / "a.ome.tif", stack, **TWO)
+    path.write_bytes(path.read_bytes()[: stack.nbytes // 2])
+    with pytest.raises(SimpaError, match="tells its channels apart"):
+        open_movie(path)
 
 
 @given(length=st.integers(0, 66))

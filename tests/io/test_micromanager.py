@@ -74,6 +74,12 @@ def test_camera_values(tmp_path, noise, write_mmstack, camera, expected):
     assert open_movie(path).metadata == Metadata(108, 0.02, *expected)
 
 
+def test_a_plain_tiff_opens_without_complaints_in_the_log(tmp_path, noise, caplog):
+    tifffile.imwrite(tmp_path / "a.tif", noise(5, 8, 9))
+    open_movie(tmp_path / "a.tif")
+    assert not caplog.records
+
+
 @pytest.mark.parametrize("ome", [False, True])
 def test_parts_saved_again_by_another_program(tmp_path, noise, ome):
     stack = noise(12, 5, 8, 9)

@@ -133,6 +133,11 @@ def test_our_own_column_names_keep_our_conventions(tmp_path):
     assert rows.to_numpy().tolist() == [[1, 2, 3, 7]]
 
 
+def test_a_table_that_fills_a_sheet_may_have_lost_rows(tmp_path):
+    (path := tmp_path / "a.csv").write_text("frame,x [nm],y [nm]\n" + "1,2,3\n" * (2**20 - 1))
+    assert "later rows may be lost" in read_table(path).notes[0]
+
+
 def test_an_imported_title_stays_text(tmp_path):
     write_table(read_text(tmp_path, CLEAN.replace('"id"', "=1+1")), tmp_path / "b.csv")
     assert "'=1+1" in pd.read_csv(tmp_path / "b.csv")

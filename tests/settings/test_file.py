@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from napari_simpa import Settings, SimpaError
 from napari_simpa.cli import app, localize
-from napari_simpa.settings.file import command_line, load, parse_assignment, save, update
+from napari_simpa.settings.command import command_line
+from napari_simpa.settings.file import load, parse_assignment, save, update
 
 MEASURED = {"camera": {"gain": 2, "offset": 9, "read_variance": 1, "bad_pixels": np.eye(3) > 0}}
 names = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1)
@@ -56,6 +57,11 @@ def test_saving_never_overwrites(tmp_path):
     with pytest.raises(SimpaError, match="already exists"):
         save(Settings(), path)
     assert load(path).seed == 4
+
+
+def test_saving_where_nothing_can_be_written_says_so(tmp_path):
+    with pytest.raises(SimpaError, match="cannot be written"):
+        save(Settings(), tmp_path / "no such folder" / "a.toml")
 
 
 def test_a_file_without_its_arrays_keeps_the_choices(tmp_path):

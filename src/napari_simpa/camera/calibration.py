@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from napari_simpa.camera.alignment import align_maps, apply_maps
 from napari_simpa.camera.defects import find_bad_pixels, find_saturation
 from napari_simpa.camera.line import NoiseLine, fit_line
-from napari_simpa.camera.maps import align_maps, load_maps
+from napari_simpa.camera.maps import load_maps
 from napari_simpa.camera.quiet import QuietNoise, measure_quiet_noise
 from napari_simpa.camera.sample import choose_tiles, read_pairs
-from napari_simpa.camera.split import EXCESS, Value, fits_slope, share_out
+from napari_simpa.camera.split import EXCESS, Value, share_out
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.progress import Checkpoint, carry_on, part
@@ -75,7 +76,7 @@ def gather_evidence(movie: Movie, settings: CameraSettings, checkpoint: Checkpoi
     # The line describes a typical pixel, so it is fitted again without the noisy ones.
     from_maps: dict[str, float] = {}
     if maps is not None:
-        from_maps = _apply_maps(maps, pairs, line, fields, notes)
+        from_maps = apply_maps(maps, pairs, line, fields, notes)
         line = fit(0.8)
     elif quiet and (suspect := quiet.noisy(1e-3)).mean() > 5e-4:
         pairs[..., suspect] = np.nan
@@ -129,38 +130,3 @@ def _mask_defects(
                 f"{share:.3%} of the counts are saturated, at {saturation:g}; they are left out."
             )
     return {"saturation": saturation, "bad_pixels": bad if bad.any() else None}, notes
-
-
-def _apply_maps(
-    maps: np.ndarray, pairs: np.ndarray, line: NoiseLine, fields: dict[str, Any], notes: list[str]
-) -> dict[str, Any]:
-    """Even `pairs` out, put the pixels' departures in `fields` and return the typical values."""
-    offset, variance, gain = maps
-    stated: dict[str, Any] = {"kind": "scmos"}
-    if np.isnan(gain).all():
-        gain = np.ones_like(gain)
-    else:
-        # Noisy pixels still inflate this line's slope, so only the nearer reading is chosen.
-        typical = float(np.nanmedian(gain))
-        if line.sloped and not fits_slope(line, typical) and 0.7 < line.slope * typical < 1.4:
-            gain = 1 / np.where(gain > 0, gain, np.inf)
-            notes.append("The maps' gain was read as electrons per ADU, to match the movie.")
-        stated["gain"] = float(np.nanmedian(gain))
-    relative = gain / np.nanmedian(gain)
-    bad = ~(np.isfinite(offset + variance + relative) & (variance > 0) & (relative > 0.1))
-    quiet = ~bad & (variance <= np.nanmedian(variance) + line.level_variance)
-    stated["offset"] = float(np.median(offset[quiet]))
-    stated["read_variance"] = float(variance[quiet].mean())
-    fields["extra_offset"] = np.where(bad, 0, offset - stated["offset"])
-    fields["extra_variance"] = np.where(bad, 0, variance - stated["read_variance"])
-    fields["relative_gain"] = np.where(bad, 1, relative)
-    if fields["bad_pixels"] is not None:
-        bad |= fields["bad_pixels"]
-    fields["bad_pixels"] = bad if bad.any() else None
-    # The maps' offsets may be counted from another zero, so the line's is used.
-    zero = line.level - line.level_variance / line.slope if line.sloped else line.level
-    pairs -= fields["extra_offset"] + zero
-    pairs /= fields["relative_gain"]
-    pairs += zero
-    pairs[..., bad | ~quiet] = np.nan
-    return stated

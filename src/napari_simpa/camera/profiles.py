@@ -5,6 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
+from napari_simpa.camera.calibration import STATED
 from napari_simpa.errors import SimpaError
 from napari_simpa.settings import Settings
 from napari_simpa.settings.camera import Camera, CameraSettings
@@ -23,8 +24,7 @@ def save_profile(name: str, camera: Camera, settings: CameraSettings) -> Path:
     """Keep what is known. Assumed values are left out, so that they never pass as typed."""
     if camera.sources.get("kind") == "assumed":
         raise SimpaError("Choose the camera type before saving a profile: the gain depends on it.")
-    names = "kind", "gain", "offset", "read_variance"
-    known = {n: None if camera.sources.get(n) == "assumed" else getattr(camera, n) for n in names}
+    known = {n: None if camera.sources.get(n) == "assumed" else getattr(camera, n) for n in STATED}
     maps = settings.maps and str(Path(settings.maps).expanduser().absolute())
     path = _path(name)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,8 +10,9 @@ import numpy as np
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import pixel_size_nm, seconds
+from napari_simpa.io.frames import Layout
 from napari_simpa.io.movie import COLOUR, Metadata
-from napari_simpa.io.planes import CHANNEL, TIME, Layout, Recording, Z, numbered, regular
+from napari_simpa.io.planes import CHANNEL, TIME, Recording, Z, numbered, regular
 
 _CZI_TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from napari_simpa.errors import SimpaError
@@ -16,6 +17,12 @@ def refuse_existing(path: str | Path) -> None:
         raise SimpaError(f"{path} already exists; choose another name, as nothing is overwritten.")
     if not path.parent.is_dir():
         raise SimpaError(f"{path} cannot be written, because its folder does not exist.")
+
+
+def unused(folder: Path, stem: str, suffix: str = "") -> Path:
+    """The first of STEM, STEM-2, STEM-3 and so on that is free in the folder."""
+    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 @contextmanager

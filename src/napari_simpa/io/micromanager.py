@@ -15,8 +15,9 @@ from tifffile import read_micromanager_metadata, read_ndtiff_index
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import frame_index, micromanager_metadata, micromanager_tags
 from napari_simpa.io.files import natural
+from napari_simpa.io.frames import SOURCE, Source
 from napari_simpa.io.movie import COLOUR
-from napari_simpa.io.planes import POSITION, SOURCE, TIME, Recording, Source, Z, listing
+from napari_simpa.io.planes import POSITION, TIME, Recording, Z, listing
 from napari_simpa.io.raw import RawPlanes
 from napari_simpa.io.tiff import read_tiff
 from napari_simpa.io.tiff_pages import TiffPages
@@ -24,6 +25,7 @@ from napari_simpa.io.tiff_pages import TiffPages
 _NAME = re.compile(
     r"(?i)(?!\.)((?:.*_)?(?:MMStack|NDTiffStack))(?:_(.*?))??(?:_([1-9]\d*))?(?:\.ome)?\.tiff?"
 )
+_SUMMARY_MARKS = (2355492).to_bytes(4, "little"), (2355492).to_bytes(4, "big")
 
 
 class Part(NamedTuple):
@@ -65,6 +67,9 @@ def read_parts(parts: list[Part]) -> Recording:
 
 def _header(path: Path, key: str) -> Any:
     with path.open("rb") as file:
+        start = file.read(36)
+        if not any(mark in start for mark in _SUMMARY_MARKS):
+            return None  # tifffile would log a warning for every other kind of TIFF.
         try:
             return read_micromanager_metadata(file, {key}).get(key)
         except ValueError:

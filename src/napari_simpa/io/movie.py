@@ -15,6 +15,7 @@ from napari_simpa.errors import SimpaError
 MAX_FRAMES = 10_000_000
 MAX_SIDE_PX = 16_384
 MIN_SIDE_PX = 3
+NO_FRAME = "holds no complete frame: it is empty or cut short"
 COLOUR = "is a colour (RGB) image; open the camera's own greyscale recording instead"
 
 
@@ -100,14 +101,18 @@ def check_layout(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
     if dtype.kind not in "uif":
         raise SimpaError(f"{name} holds {dtype.name} values, not camera counts.")
     if not frames:
-        raise SimpaError(f"{name} holds no complete frame: it is empty or cut short.")
-    if frames > MAX_FRAMES:
-        raise SimpaError(f"{name} has {frames:,} frames, and the limit is {MAX_FRAMES:,}.")
+        raise SimpaError(f"{name} {NO_FRAME}.")
+    check_frame_limit(name, frames)
     if min(rows, columns) < MIN_SIDE_PX or max(rows, columns) > MAX_SIDE_PX:
         raise SimpaError(
             f"{name} has frames of {rows}x{columns} pixels, but they must be at least "
             f"{MIN_SIDE_PX}x{MIN_SIDE_PX} and at most {MAX_SIDE_PX}x{MAX_SIDE_PX}."
         )
+
+
+def check_frame_limit(name: str, frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise SimpaError(f"{name} has {frames:,} frames, and the limit is {MAX_FRAMES:,}.")
 
 
 def _three_axes(array: Any) -> Any:

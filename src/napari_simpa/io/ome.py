@@ -11,8 +11,9 @@ import numpy as np
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import pixel_size_nm, seconds
+from napari_simpa.io.frames import Source
 from napari_simpa.io.movie import Metadata
-from napari_simpa.io.planes import CHANNEL, POSITION, TIME, Recording, Source, Z, listing
+from napari_simpa.io.planes import CHANNEL, POSITION, TIME, Recording, Z, listing
 from napari_simpa.io.sidecar import read_sidecar
 from napari_simpa.io.tiff_pages import TiffPages
 

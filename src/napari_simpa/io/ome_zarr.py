@@ -10,8 +10,9 @@ import numpy as np
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import pixel_size_nm, seconds
 from napari_simpa.io.extras import require
+from napari_simpa.io.frames import SOURCE, Layout
 from napari_simpa.io.movie import Metadata
-from napari_simpa.io.planes import POSITION, SOURCE, Layout, Recording, numbered, regular
+from napari_simpa.io.planes import POSITION, Recording, numbered, regular
 
 
 class ZarrPlanes:

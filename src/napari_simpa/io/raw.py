@@ -9,8 +9,9 @@ import numpy as np
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import pixel_size_nm, positive
+from napari_simpa.io.frames import Layout
 from napari_simpa.io.movie import Metadata, check_layout
-from napari_simpa.io.planes import Layout, Recording, numbered, regular
+from napari_simpa.io.planes import Recording, numbered, regular
 from napari_simpa.io.sidecar import picasso_info, read_sidecar
 
 

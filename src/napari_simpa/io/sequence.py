@@ -11,8 +11,9 @@ import numpy as np
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import micromanager_metadata, micromanager_tags, tiff_metadata
 from napari_simpa.io.files import natural
+from napari_simpa.io.frames import SOURCE, Layout
 from napari_simpa.io.movie import Metadata
-from napari_simpa.io.planes import CHANNEL, POSITION, SOURCE, TIME, Layout, Recording, listing
+from napari_simpa.io.planes import CHANNEL, POSITION, TIME, Recording, listing
 from napari_simpa.io.tiff import stk_planes
 from napari_simpa.io.tiff_pages import TiffPages
 

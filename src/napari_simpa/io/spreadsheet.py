@@ -31,8 +31,6 @@ def find_header(path: Path, recognise: Callable[[list[str]], bool]) -> Header | 
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = iter(lambda: file.readline(2**16), "")
         for number, line in enumerate(islice(lines, MAX_HEADER_LINE), 1):
-            if "\0" in line:
-                raise SimpaError(f"{path.name} is not UTF-8 text; save it as 'CSV UTF-8'.")
             for delimiter in ",;\t":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
                 names = [" ".join(cell.split()) for cell in cells]

@@ -42,6 +42,7 @@ FRAME_NUMBERS = ["frame", "last_frame"]
 POSITIONS = {"x_px", "y_px", "frame_x_px", "frame_y_px"}
 # A row that lacks one of these is no localisation, but a total or the like.
 ESSENTIAL = {"id", "frame", "x_px", "y_px"}
+LINES_IN_A_SHEET = 2**20
 NM_PER_UNIT = {"nm": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3}
 _OURS = (
     {name.removesuffix("_px"): name for name in COLUMNS}
@@ -81,7 +82,10 @@ def header_of(path: Path) -> Header | None:
 
 def read(path: Path, pixel_size_nm: float | None) -> Table:
     if (header := header_of(path)) is None:
-        raise SimpaError(f"{path.name} has no header with columns such as 'x [nm]' and 'y [nm]'.")
+        raise SimpaError(
+            f"{path.name} has no header with columns such as 'x [nm]' and 'y [nm]', or was not "
+            "saved as 'CSV UTF-8'."
+        )
     parsed = {title: _parse(title) for title in header.names if title}
     name, count = Counter(parsed[title][0] for title in header.names if title).most_common(1)[0]
     if count > 1:
@@ -112,6 +116,8 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
             notes.append(f"{path.name} has a frame 0, so its frames are taken to count from 0.")
         else:
             rows[rows.columns.intersection(FRAME_NUMBERS)] -= 1
+    if cells.index.max() == LINES_IN_A_SHEET:
+        notes.append(f"{path.name} ends at a spreadsheet's last line, so later rows may be lost.")
     notes += unfinished_line(path)
     rows = conform(path, rows)
     return Table(rows, enclosing_shape(rows), pixel_size_nm, nominal, tuple(notes))

@@ -4,25 +4,25 @@ import json
 from math import prod
 from pathlib import Path
 
+import numpy as np
 from tifffile import TiffFile, TiffPage
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import tiff_metadata
+from napari_simpa.io.movie import Movie
 from napari_simpa.io.ome import read_ome
 from napari_simpa.io.planes import Axes, Recording, regular
 from napari_simpa.io.raw import RawPlanes
 from napari_simpa.io.tiff_pages import TiffPages, stored_type
 
 SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".stk")
+_ALIGNMENT = 16
 
 
 def read_tiff(path: Path) -> Recording:
     pages = TiffPages(path)
     if pages.lost_description():
-        raise SimpaError(
-            f"{path.name} is cut short, and has lost the description that tells its frames "
-            "from its channels; copy or export it again."
-        )
+        return _read_undescribed(pages)
     with pages.opened() as tiff:
         if tiff.is_ome and (recording := read_ome(pages, tiff.pages.first.description)):
             return recording
@@ -47,6 +47,36 @@ def read_tiff(path: Path) -> Recording:
     if not whole and len(addresses) >= declared:
         notes.append(f"{path.name} is cut short: frames from {len(addresses)} on are missing.")
     return regular(source, addresses, axes, metadata=metadata, notes=notes)
+
+
+def _read_undescribed(pages: TiffPages) -> Recording:
+    """tifffile and Bio-Formats put an OME description last, so any cut loses it."""
+    addresses, end = pages.directories()
+    first = pages.page(addresses[0])
+    # tifffile's planes lie in one block, which ends where the second directory is or was.
+    second = addresses[1] if len(addresses) > 1 else end
+    block, padding = divmod(second - first.dataoffsets[0], first.nbytes)
+    source, found, _ = pages.planes(block if block > 0 and padding < _ALIGNMENT else 1)
+    name = pages.path.name
+    note = (
+        f"{name} is cut short: its description and any frames from {len(found)} on are missing. "
+        "Its pages are taken to be frames, which is wrong if it had several channels or positions."
+    )
+    recording = regular(source, found, [("T", len(found))], notes=[note])
+    if _take_turns(recording.movies(pages.path)[0]):
+        raise SimpaError(
+            f"{name} is cut short, and has lost the description that tells its channels apart; "
+            "copy or export it again."
+        )
+    return recording
+
+
+def _take_turns(movie: Movie) -> bool:
+    """Whether pages resemble those a few further on more than the next, as channels do."""
+    frames = movie[:16, :512, :512].astype(np.float32)
+    lags = range(1, min(len(frames), 7))
+    changes = [np.abs(frames[lag:] - frames[:-lag]).mean() for lag in lags]
+    return any(change < 0.8 * changes[0] for change in changes[1:])
 
 
 def _is_short_stack(page: TiffPage, axes: Axes) -> bool:

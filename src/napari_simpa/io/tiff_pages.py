@@ -21,8 +21,8 @@ from tifffile import TiffFile, TiffFileError, TiffPage
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.files import reading
+from napari_simpa.io.frames import Layout, Source
 from napari_simpa.io.movie import COLOUR, MAX_FRAMES
-from napari_simpa.io.planes import Layout, Source
 from napari_simpa.io.raw import RawPlanes, read_tile
 
 # What tifffile logs about damaged files reaches the user as a note or an error.

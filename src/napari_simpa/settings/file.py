@@ -47,6 +47,8 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         tree = tomllib.loads(text)
+    except OSError as error:
+        raise SimpaError(f"{path} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError:
         raise SimpaError(f"{path} is not UTF-8 text; save it with that encoding.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -65,12 +67,15 @@ def save(settings: Settings, path: str | Path) -> None:
     if path.exists():
         raise SimpaError(f"{path} already exists; choose another name.")
     text, arrays = dump(settings)
-    for name, content in arrays.items():
-        array_path = path.parent / name
-        array_path.parent.mkdir(exist_ok=True)
-        array_path.write_bytes(content)  # Named by its content, so nothing else is replaced.
-    with path.open("xb") as file:
-        file.write(text)
+    try:
+        for name, content in arrays.items():
+            array_path = path.parent / name
+            array_path.parent.mkdir(exist_ok=True)
+            array_path.write_bytes(content)  # Named by its content, so nothing else is replaced.
+        with path.open("xb") as file:
+            file.write(text)
+    except OSError as error:
+        raise SimpaError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def dump(settings: Settings) -> tuple[bytes, dict[str, bytes]]:
