@@ -11,17 +11,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from unittest.mock import patch
 
-import dask.array
 import napari
 import numpy as np
-import pandas as pd
+from large_run import Looped, made_up
 from qtpy.QtCore import QEventLoop, QTimer
 
-from napari_simpa.blocks import BlockResult
-from napari_simpa.columns import COLUMNS
-from napari_simpa.emitter import EmitterModel
+from napari_simpa.analysis.drift import Drift
 from napari_simpa.gui import compiling
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.time_drift import DriftWatch
@@ -50,39 +46,32 @@ def timed(label: str, action: Callable[[], object], done: Callable[[], object]) 
     print(f"| {label} |", *(f"{figure:.2f} |" for figure in figures), flush=True)
 
 
-def made_up(rows_per_frame: int) -> Callable[..., BlockResult]:
-    """In place of the sampler, which would take hours to find this many."""
-
-    def sample(model, pixels, block, rng, checkpoint) -> BlockResult:
-        frames, rows, columns = block.owned
-        in_tile = round(rows_per_frame * len(rows) * len(columns) / 256**2)
-        n = in_tile * len(frames)
-        table = {name: np.ones(n) for name in ("sigma_px", "photons", "background")} | {
-            "frame": np.repeat(frames, in_tile),
-            "x_px": rng.uniform(columns[0], columns[-1], n),
-            "y_px": rng.uniform(rows[0], rows[-1], n),
-            "uncertainty_px": rng.uniform(0.05, 0.3, n),
-            "probability": rng.beta(5, 0.2, n),
-            "blink": np.arange(n),
-        }
-        return BlockResult(pd.DataFrame({k: v.astype(COLUMNS[k].dtype) for k, v in table.items()}))
-
-    return sample
-
-
 def main(n_rows: int, folder: Path) -> None:
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     workbench = dock_workbench(viewer)
     session, bar, priors = workbench.session, workbench.bar, workbench.go_to("Priors")
     preview, picture = priors.preview, ReconstructionLayer.of(session)
+    watch = DriftWatch.of(session)
     bar.runner.save_in(folder)
 
     def idle() -> bool:
         return not any(part.task.busy for part in (bar.runner, session, picture, priors, preview))
 
     def has_rows() -> bool:
-        return picture.layer is not None and len(session.localizations) > 0
+        return picture.pyramid is not None and picture.pyramid.reconstruction.kept.any()
+
+    def threshold(label: str, percent: float) -> None:
+        """Until both the points and the reconstruction show it."""
+        before = len(session.localizations)
+        timed(label, lambda: session.change({"thresholds.false_discovery_percent": percent}), idle)
+        assert before != len(session.localizations) == picture.pyramid.reconstruction.kept.sum()
+
+    def zoom_in() -> None:
+        viewer.scene.camera.zoom *= 4
+
+    def is_sharp() -> bool:
+        return picture.pyramid._patch is not None and idle()
 
     print("| step | seconds | processor seconds | longest stall | busy |\n" + "| --- " * 5 + "|")
     timed("compile, if needed", lambda: None, lambda: not compiling.under_way("emitter"))
@@ -93,27 +82,29 @@ def main(n_rows: int, folder: Path) -> None:
     preview.live.click()
     timed("first layers of a run", bar.start.click, has_rows)
     timed("cancel", bar.cancel.click, lambda: not session.running)
-    timed("resume to the end", bar.start.click, idle)
 
-    frames = 20_000
-    tile = dask.array.from_array(simulate(Scene(shape=(50, 256, 256), density=0.1))[0])
-    viewer.add_image(dask.array.tile(tile, (frames // 50, 1, 1)))
-    with patch.object(EmitterModel, "sample", made_up(n_rows // frames)):
-        timed(f"stream {n_rows:,} made-up rows", bar.start.click, idle)
-    assert abs(len(session.run.candidates) / n_rows - 1) < 0.05, bar.message.text()
-    drift = DriftWatch.of(session).task  # It starts by itself, and would share the processor.
-    timed("stop the search for drift", drift.cancel, lambda: not drift.busy)
-    workbench.go_to("Thresholds")
-    for percent in (1, 2):
-        change = {"thresholds.false_discovery_percent": percent}
-        timed(
-            "threshold: points", lambda c=change: session.change(c), lambda: not session.task.busy
-        )
-        timed("threshold: then the image", lambda: None, idle)
-    timed("next frame", lambda: viewer.dims.set_point(0, 1234), idle)
-    path = session.run.path
-    session.set_run(None)
-    timed("reopen the run", lambda: bar.open(path), has_rows)
+    if n_rows:
+        viewer.add_image(Looped(), contrast_limits=(0, 2000))
+        timed("measure 20,000 frames of 256x256", priors.elicit.click, idle)
+        with made_up(n_rows):
+            timed(f"stream {n_rows:,} made-up rows", bar.start.click, idle)
+        assert abs(len(session.localizations.among) / n_rows - 1) < 0.05, bar.message.text()
+        workbench.go_to("Thresholds")
+        assert watch.task.busy
+        threshold("threshold, during the search for drift", 1)
+        watch.task.cancel()
+        timed("stop the search for drift", lambda: None, lambda: not watch.task.busy)
+        threshold("threshold", 0.1)
+        timed("next frame", lambda: viewer.dims.set_point(0, 1234), idle)
+        timed("zoom in four times", zoom_in, is_sharp)
+        threshold("threshold, zoomed in", 2)
+        watch.drift = Drift(*np.outer([1, -1, 0.01], np.linspace(0, 1, session.run.shape[0])))
+        timed("correct drift", lambda: watch.correct(True), idle)
+        threshold("threshold, with drift corrected", 0.3)
+        timed("filter", lambda: session.change({"filters.ranges.uncertainty_px.high": 0.15}), idle)
+        path = session.run.path
+        session.set_run(None)
+        timed("reopen the run", lambda: bar.open(path), has_rows)
     viewer.close()
 
 

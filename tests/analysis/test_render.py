@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,3 +127,23 @@ def test_a_huge_frame_is_drawn_only_where_it_is_seen():
     assert pyramid.read(view)[128, 128] == pytest.approx(1 / (2 * np.pi * 0.05**2), rel=0.01)
     with pytest.raises(SimpaError, match="too large"):
         pyramid.read(pyramid.whole(0))
+
+
+@pytest.mark.parametrize("choices", [{}, {"method": "histogram"}, {"colour_by_time": True}])
+def test_an_amended_pyramid_equals_one_drawn_anew(choices):
+    rows = scatter().assign(frame=np.arange(300))
+    pyramid, amended = None, 0
+    for seed, share in enumerate([0.9, 0.8, 0.95, 0.02, 0.7, 1.0]):
+        kept = np.random.default_rng(seed).random(300) < share
+        kept[[0, -1]] = seed != 2  # which changes the colours
+        picture = replace(reconstruction(rows, **choices), kept=kept)
+        amended += bool(pyramid and picture.change_from(pyramid.reconstruction) is not None)
+        pyramid, fresh = Pyramid(picture, pyramid), Pyramid(reconstruction(rows[kept], **choices))
+        part = View(max(len(fresh.shapes) - 4, 0), range(20, 150), range(30, 190))
+        for view in (part, fresh.whole(len(fresh.shapes) - 1)):
+            for each in (pyramid, fresh):
+                each.sharpen(view)
+            expected = fresh.read(view)
+            np.testing.assert_allclose(pyramid.read(view), expected, atol=2e-3 * expected.max())
+            assert not pyramid.read(view)[expected == 0].any()
+    assert amended >= 2

@@ -44,11 +44,6 @@ def test_the_false_share_is_bounded_as_a_full_sort_would(seed, rows, percent, di
     assert not len(kept) or kept.min() > np.delete(probability, kept.index).max(initial=0)
 
 
-def test_a_table_without_probability_or_score_passes_through():
-    rows = pd.DataFrame({"x_px": [1.0]})
-    assert select(rows, ThresholdSettings(scheme="fixed", level=1)) is rows
-
-
 @pytest.mark.parametrize("steps", [[], [(3, 0.5)], [(0, 0.5), (0, 0.4)], [(0, 2.0)]])
 def test_impossible_steps_are_refused(steps):
     with pytest.raises(ValidationError):

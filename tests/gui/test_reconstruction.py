@@ -69,7 +69,7 @@ def test_the_image_grows_while_a_run_streams(session, image, tmp_path, settle):
     settings = update(Settings(model="window", workers=1), {"window.iterations": 400})
     totals = []
     for progress in run(movie, settings, tmp_path / "run"):
-        if progress.new_rows is not None:
+        if progress.stored:
             session.reload() if session.run else session.set_run(progress.run)
             settle(image)
             totals.append(len(session.localizations))

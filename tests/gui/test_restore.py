@@ -21,7 +21,7 @@ def test_a_moved_folder_brings_back_layers_and_settings(
     drop(moved / run.path.name)
     wait(lambda: "Localisations" in viewer.layers and "Reconstruction" in viewer.layers)
     assert session.movie.path == moved / "movie.tif" and session.settings == run.settings
-    pd.testing.assert_frame_equal(session.localizations, expected)
+    pd.testing.assert_frame_equal(session.localizations.table, expected)
 
 
 def test_a_lost_movie_can_be_dropped_afterwards(

@@ -31,7 +31,7 @@ def test_drift_is_pointed_out_corrected_and_undone(session, dock, drifting_table
     assert open_results(drifting_table[0]).drift is not None
 
     panel.apply.click()
-    wait(lambda: session.localizations is before)
+    wait(lambda: session.localizations.among is before.among)
     assert prompt.isVisible()
 
     panel.fiducials.click()

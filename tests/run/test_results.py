@@ -28,8 +28,10 @@ def test_thresholds_drift_and_filters_apply_in_order_and_are_stored(result):
     result.set_drift(DRIFT)
     result.set_filters(FilterSettings(ranges={"x_px": {"high": 10}}))
     result.set_pixel_size(130)
-    expected = result.candidates.query("probability > 0.9")
-    expected = expected.assign(x_px=expected["x_px"] - expected["frame"] / 2).query("x_px <= 10")
+    rows = result.candidates
+    moved = rows.assign(x_px=rows["x_px"] - rows.groupby("blink")["frame"].transform("mean") / 2)
+    expected = moved.query("probability > 0.9 and x_px <= 10")
+    assert_frame_equal(result.unthresholded.table, moved.query("x_px <= 10"))
     for each in (result, open_run(result.path)):
         assert_frame_equal(each.localizations, expected)
         assert each.table.pixel_size_nm == 130

@@ -47,14 +47,14 @@ def test_the_table_depends_on_the_seed_but_not_on_the_workers(toy, stack):
     assert not set(one["probability"]) & set(other["probability"])
 
 
-def test_progress_rises_and_previews_each_row_once(toy, stack, tmp_path):
+def test_progress_rises_and_counts_the_stored_blocks(toy, stack, tmp_path):
     toy.seconds = 0.02
-    reports = list(run(stack, Settings(thresholds={"scheme": "fixed", "level": 0.9}), tmp_path))
+    reports = list(run(stack, Settings(), tmp_path))
     sampling = [report for report in reports if report.stage == "Sampling"]
     assert np.diff([report.fraction for report in sampling]).min() >= -1e-9
     assert (sampling[-1].fraction, sampling[-1].seconds_left) == (1, 0)
-    previewed = sum(len(report.new_rows) for report in reports if report.new_rows is not None)
-    assert previewed == len(reports[-1].run.localizations) < len(reports[-1].run.candidates)
+    stored = [report.stored for report in sampling]
+    assert stored == sorted(stored) and (stored[0], stored[-1]) == (0, len(toy.sampled))
 
 
 def test_a_cancelled_run_resumes_without_repeating_a_block(toy, stack, tmp_path):

@@ -1,5 +1,7 @@
 """Blinks: the rows that one molecule leaves in consecutive frames, taken as one observation."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -39,17 +41,19 @@ def with_uncertainty(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(uncertainty_px=stated.where(known, (typical * scale).astype(stated.dtype)))
 
 
-def link(rows: pd.DataFrame, gap: int = 0, slack_px: float = 0.0) -> np.ndarray:
+def link(
+    rows: pd.DataFrame | Mapping[str, np.ndarray], gap: int = 0, slack_px: float = 0.0
+) -> np.ndarray:
     """Number the tracks of rows that follow one another with at most `gap` dark frames between.
 
     Rows are linked if their distance is explained by their uncertainties, plus `slack_px`.
     """
     reach = _LINK_REACH_PX + slack_px
     frame, x, y, sd = (
-        rows[name].to_numpy(float) for name in ("frame", *POSITION, "uncertainty_px")
+        np.asarray(rows[name], float) for name in ("frame", *POSITION, "uncertainty_px")
     )
     order = np.lexsort((x, frame))
-    track = np.empty(len(rows), np.int64)
+    track = np.empty(len(frame), np.int64)
     track[order] = _link(frame[order], x[order], y[order], sd[order], gap, slack_px, reach)
     return track
 

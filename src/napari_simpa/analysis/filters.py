@@ -1,20 +1,30 @@
 """Hide localisations by the value of a column, by region and by local density."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
 from napari_simpa.jit import kernel
-from napari_simpa.settings.filters import FilterSettings, Polygon
+from napari_simpa.settings.filters import FilterSettings
+
+Corners = Sequence[Sequence[float]]  # of a polygon, as (x, y)
 
 _MOST_CELLS_PER_SIDE = 2048
 
 
 def apply_filters(rows: pd.DataFrame, filters: FilterSettings) -> pd.DataFrame:
-    """The rows that pass, with their index. Neighbours are counted among those in range."""
-    if rows.empty or not (filters.ranges or filters.regions or filters.neighbours):
-        return rows
-    keep = np.ones(len(rows), bool)
+    """The rows that pass, with their index."""
+    return narrow(Selection.whole(rows), filters).table
+
+
+def narrow(selection: Selection, filters: FilterSettings) -> Selection:
+    """Those of the selected rows that pass. Neighbours are counted among those in range."""
+    if not (len(selection) and (filters.ranges or filters.regions or filters.neighbours)):
+        return selection
+    rows, keep = selection.among, selection.kept.copy()
     for name, limits in filters.ranges.items():
         if name not in rows:
             raise SimpaError(f"Cannot filter by {name!r}: the table has {', '.join(rows)}.")
@@ -23,18 +33,24 @@ def apply_filters(rows: pd.DataFrame, filters: FilterSettings) -> pd.DataFrame:
         if limits.high is not None:
             keep &= rows[name].to_numpy() <= limits.high
     if filters.neighbours and keep.any():
-        in_range = rows.filter(["x_px", "y_px", "blink"])[keep]
+        in_range = Selection(rows, keep).columns("x_px", "y_px", "blink")
         keep[keep] = _well_surrounded(in_range, filters.neighbours, filters.radius_px)
     if filters.regions:
-        keep &= _inside(rows, filters.regions)
-    return rows[keep]
+        keep &= inside(rows, filters.regions)
+    return Selection(rows, keep)
 
 
-def _inside(rows: pd.DataFrame, regions: tuple[Polygon, ...]) -> np.ndarray:
+def inside(rows: pd.DataFrame, regions: Sequence[Corners]) -> np.ndarray:
+    """Which rows lie in any of these polygons."""
     from matplotlib.path import Path  # slow to import, and seldom needed
 
-    points = rows[["x_px", "y_px"]].to_numpy()
-    return np.logical_or.reduce([Path(corners).contains_points(points) for corners in regions])
+    x, y = rows["x_px"].to_numpy(), rows["y_px"].to_numpy()
+    within = np.zeros(len(rows), bool)
+    for corners in regions:
+        (left, top), (right, bottom) = np.min(corners, axis=0), np.max(corners, axis=0)
+        near = np.flatnonzero((left <= x) & (x <= right) & (top <= y) & (y <= bottom))
+        within[near] |= Path(corners).contains_points(np.column_stack([x[near], y[near]]))
+    return within
 
 
 def _well_surrounded(rows: pd.DataFrame, fewest: int, radius: float) -> np.ndarray:

@@ -14,6 +14,7 @@ from napari_simpa.analysis.render import Extent, refuse_huge
 _FINEST_PIXEL_PX = 1 / 256
 _OVERVIEW_SIDE = 1024
 _COARSER_LEVELS = 2
+_ROUNDING = 1e-3
 
 
 class View(NamedTuple):
@@ -32,7 +33,8 @@ class View(NamedTuple):
 class Pyramid:
     """Reading never draws: until `sharpen` has drawn a view, the overview stands in for it."""
 
-    def __init__(self, reconstruction: Reconstruction) -> None:
+    def __init__(self, reconstruction: Reconstruction, old: "Pyramid | None" = None) -> None:
+        """What an `old` pyramid of the same table has drawn is amended, if few rows differ."""
         self.reconstruction = reconstruction
         continuous = reconstruction.is_continuous
         self.pixel_px = _FINEST_PIXEL_PX if continuous else reconstruction.pixel_px
@@ -42,13 +44,20 @@ class Pyramid:
         depth = self._overview_level + _COARSER_LEVELS
         height, width = extent.shape(self.pixel_px * 2**depth)
         self.shapes = [(height << k, width << k) for k in range(depth, -1, -1)]
-        image = self._draw(self.whole(self._overview_level))
+        self._patch: tuple[View, np.ndarray] | None = None
+        overview = self.whole(self._overview_level)
+        if old and (change := reconstruction.change_from(old.reconstruction)) is not None:
+            image = _amended(old.read(overview), self._draw(overview, change))
+            if old._patch:
+                view, patch = old._patch
+                self._patch = view, _amended(patch, self._draw(view, change))
+        else:
+            image = self._draw(overview)
         self._drawn = {self._overview_level: image}
         for level in range(self._overview_level + 1, depth + 1):
             image = (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
             self._drawn[level] = image
         self.channels = image.shape[2:]
-        self._patch: tuple[View, np.ndarray] | None = None
 
     def whole(self, level: int) -> View:
         return View(level, *map(range, self.shapes[level]))
@@ -76,12 +85,19 @@ class Pyramid:
         rows, columns = (np.arange(a.start, a.stop) >> coarser for a in (view.rows, view.columns))
         return self._drawn[self._overview_level][rows][:, columns]
 
-    def _draw(self, view: View) -> np.ndarray:
+    def _draw(self, view: View, change: np.ndarray | None = None) -> np.ndarray:
         pixel = self.pixel_px * 2**view.level
         frame = self.reconstruction.extent
         left, top = frame.left + view.columns.start * pixel, frame.top + view.rows.start * pixel
         extent = Extent(left, top, len(view.columns) * pixel, len(view.rows) * pixel)
-        return self.reconstruction.image(extent, pixel) / np.float32(pixel**2)
+        return self.reconstruction.image(extent, pixel, change) / np.float32(pixel**2)
+
+
+def _amended(image: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Where everything is taken away, rounding must not leave a trace."""
+    total = image + change
+    total[total < _ROUNDING * image] = 0
+    return total
 
 
 def _crop(image: np.ndarray, held: View, view: View) -> np.ndarray:

@@ -16,12 +16,13 @@ _USUAL_LARGEST_SIDE = 8192
 
 @dataclass(frozen=True, eq=False)
 class Reconstruction:
-    """`shape` is the movie's, and `pixel_size_nm` the camera's."""
+    """`shape` is the movie's, and `pixel_size_nm` the camera's. `kept` marks the rows to draw."""
 
     rows: pd.DataFrame
     shape: tuple[int, int, int]
     pixel_size_nm: float | None
     settings: RenderSettings
+    kept: np.ndarray | None = None
 
     @property
     def extent(self) -> Extent:
@@ -48,20 +49,46 @@ class Reconstruction:
         chosen = self.settings.pixel_nm or self.settings.magnification
         return not chosen and self.settings.method != "histogram" and "uncertainty_px" in self.rows
 
-    def image(self, extent: Extent | None = None, pixel_px: float | None = None) -> np.ndarray:
+    def image(
+        self,
+        extent: Extent | None = None,
+        pixel_px: float | None = None,
+        change: np.ndarray | None = None,
+    ) -> np.ndarray:
         """Localisations per pixel, with a last axis of red, green and blue if coloured by time."""
         extent, pixel_px = extent or self.extent, pixel_px or self.pixel_px
-        return render(self.rows, extent, pixel_px, self.settings.method, self._tints)
+        times = self.kept if change is None else change
+        return render(self.rows, extent, pixel_px, self.settings.method, times, self._colours)
+
+    def change_from(self, old: "Reconstruction") -> np.ndarray | None:
+        """The rows to add (1) to the old image and to take away (-1), if that saves work."""
+        if old.rows is not self.rows or self.kept is None or old.kept is None:
+            return None
+        if self._drawing != old._drawing:
+            return None
+        change = np.subtract(self.kept, old.kept, dtype=np.int8)
+        return change if np.count_nonzero(change) < np.count_nonzero(self.kept) else None
+
+    @property
+    def _drawing(self) -> tuple[object, ...]:
+        frames = self.settings.colour_by_time and self._frames
+        return self.shape, self.pixel_size_nm, self.settings, frames
 
     @cached_property
-    def _tints(self) -> np.ndarray | None:
-        """Each row's colour. Its channels sum to 1, so that colour conserves localisations too."""
+    def _frames(self) -> tuple[int, int]:
+        """The first and the last that are drawn."""
+        frames, kept = self.rows["frame"].to_numpy(), True if self.kept is None else self.kept
+        last = frames.max(where=kept, initial=0)
+        return frames.min(where=kept, initial=last), last
+
+    @cached_property
+    def _colours(self) -> np.ndarray | None:
+        """Each frame's. Its channels sum to 1, so that colour conserves localisations too."""
         if not self.settings.colour_by_time:
             return None
         from matplotlib import colormaps  # slow to import, and seldom needed
 
-        frames = self.rows["frame"].to_numpy()
-        first, last = (frames.min(), frames.max()) if len(frames) else (0, 0)
-        palette = colormaps["turbo"](np.linspace(0.1, 0.9, 256))[:, :3].astype(np.float32)
-        palette /= palette.sum(axis=1, keepdims=True)
-        return palette[((frames - first) * (255 / max(last - first, 1))).astype(np.uint8)]
+        first, last = self._frames
+        progress = (np.arange(last + 1) - first) / max(last - first, 1)
+        colours = colormaps["turbo"](0.1 + 0.8 * progress)[:, :3]
+        return colours / colours.sum(axis=1, keepdims=True)

@@ -46,24 +46,33 @@ def render(
     extent: Extent,
     pixel_px: float,
     method: Method = "gaussian",
-    weights: np.ndarray | None = None,
+    times: np.ndarray | None = None,
+    colours: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A float32 image of `extent`. Weights indexed [row, channel] give it a last axis of channels.
+    """A float32 image of `extent`, in which each row counts so many `times`: -1, 0 or 1.
 
-    A row without an uncertainty is a point. The posterior method weighs rows by their probability
-    or score, so give it every candidate.
+    `colours`, indexed [frame, channel], give it a last axis of channels. A row without an
+    uncertainty is a point. The posterior method weighs rows by their probability or score, so give
+    it every candidate.
     """
     shape = extent.shape(pixel_px)
-    channels = 1 if weights is None else weights.shape[1]
+    channels = 1 if colours is None else colours.shape[1]
     refuse_huge((*shape, channels))
-    x, y = (_floats(rows[axis]) for axis in ("x_px", "y_px"))
     blurred = method != "histogram" and "uncertainty_px" in rows
-    sigma = _floats(rows["uncertainty_px"] if blurred else [])
     belief = rows.get("probability", rows.get("score", [])) if method == "posterior" else []
-    tints = _floats(np.empty((0, 1)) if weights is None else weights)
     image = np.zeros((channels, *shape), np.float32)
-    _splat(image, x, y, sigma, _floats(belief), tints, *map(float, (*extent[:2], pixel_px)))
-    return image[0] if weights is None else np.moveaxis(image, 0, -1)
+    _splat(
+        image,
+        _fixed(rows["x_px"]),
+        _fixed(rows["y_px"]),
+        _fixed(rows["uncertainty_px"] if blurred else []),
+        _fixed(belief),
+        _fixed([] if times is None else times, np.int8),
+        _fixed([] if colours is None else rows["frame"], np.int32),
+        _fixed([[1]] if colours is None else colours),
+        *map(float, (*extent[:2], pixel_px)),
+    )
+    return image[0] if colours is None else np.moveaxis(image, 0, -1)
 
 
 def refuse_huge(shape: tuple[int, ...]) -> None:
@@ -73,9 +82,9 @@ def refuse_huge(shape: tuple[int, ...]) -> None:
         )
 
 
-def _floats(values: object) -> np.ndarray:
+def _fixed(values: object, dtype: type = np.float32) -> np.ndarray:
     """One array type, whatever the table holds, so that the kernel is compiled once."""
-    view = np.ascontiguousarray(values, np.float32).view()
+    view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
 
@@ -87,20 +96,26 @@ def _splat(
     y: np.ndarray,
     sigma: np.ndarray,
     belief: np.ndarray,
-    tints: np.ndarray,
+    times: np.ndarray,
+    frame: np.ndarray,
+    colours: np.ndarray,
     left: float,
     top: float,
     pixel: float,
 ) -> None:
-    """An empty `sigma` stands for zeros, and an empty `belief` or `tints` for ones."""
+    """An empty `sigma` or `frame` stands for zeros, and an empty `belief` or `times` for ones."""
     channels, height, width = image.shape
     across = np.empty(width, np.float32)
     for i in range(len(x)):
+        if len(times) and not times[i]:
+            continue
         u, v = (x[i] - left) / pixel, (y[i] - top) / pixel
         sd = sigma[i] / pixel if len(sigma) and 0 < sigma[i] < np.inf else 0.0
         reach = _REACH * sd
         if not (-reach <= u < width + reach and -reach <= v < height + reach):
             continue
+        weight = (belief[i] if len(belief) else 1) * (times[i] if len(times) else 1)
+        colour = min(max(frame[i], 0), len(colours) - 1) if len(frame) else 0
         first, stop = int(max(u - reach, 0)), int(min(u + reach + 1, width))
         before = _share_below(first - u, sd)
         for k in range(stop - first):
@@ -110,9 +125,9 @@ def _splat(
         before = _share_below(first_row - v, sd)
         for row in range(first_row, int(min(v + reach + 1, height))):
             after = _share_below(row + 1 - v, sd)
-            share, before = (after - before) * (belief[i] if len(belief) else 1), after
+            share, before = (after - before) * weight, after
             for channel in range(channels):
-                amount = np.float32(share * (tints[i, channel] if len(tints) else 1))
+                amount = np.float32(share * colours[colour, channel])
                 for k in range(stop - first):  # unsigned indices let this loop vectorise
                     image[channel, row, np.uint64(first + k)] += amount * across[k]
 

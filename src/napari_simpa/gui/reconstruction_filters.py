@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyqtgraph as pg
 
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.columns import COLUMNS
 from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.forms import Form, SettingsForm
@@ -45,10 +46,10 @@ class FiltersPanel(Panel):
 
     def refresh(self) -> None:
         if (kept := self.session.localizations) is None:
-            self._show(0, pd.DataFrame())
+            self._show(0, Selection.whole(pd.DataFrame()))
         else:
             run = self.session.run
-            self.task.start(lambda _: run.unfiltered, lambda rows: self._show(len(kept), rows))
+            self.task.start(lambda _: run.thresholded, lambda rows: self._show(len(kept), rows))
 
     def draw_regions(self) -> None:
         self.session.require_run()
@@ -67,10 +68,10 @@ class FiltersPanel(Panel):
         self.session.layers.remove(REGIONS)
         self.session.change({"filters": FilterSettings()})
 
-    def _show(self, kept: int, unfiltered: pd.DataFrame) -> None:
+    def _show(self, kept: int, unfiltered: Selection) -> None:
         total = len(unfiltered)
         self.count.setText(f"Keeping {kept:,} of {total:,} localisations." if total else "")
-        self._sample = unfiltered.iloc[:: total // _SAMPLE + 1].select_dtypes("number")
+        self._sample = unfiltered.sample(_SAMPLE).select_dtypes("number")
         chosen, ranges = self.column.currentData(), self.session.settings.filters.ranges
         self.column.offer({self._label(n) + " ✓" * (n in ranges): n for n in self._sample})
         self.column.setCurrentIndex(max(self.column.findData(chosen or "uncertainty_px"), 0))

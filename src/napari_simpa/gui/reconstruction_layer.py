@@ -13,7 +13,6 @@ from napari_simpa.gui.session import Session, SessionPart
 from napari_simpa.gui.tasks import Task
 from napari_simpa.io.images import white_level
 from napari_simpa.progress import Checkpoint
-from napari_simpa.report.picture import all_candidates
 
 NAME = "Reconstruction"
 _CONTRAST_SAMPLE = 250_000
@@ -113,8 +112,9 @@ class ReconstructionLayer(SessionPart):
         settings, pixel_size_nm = self._choices
 
         def redraw(_: Checkpoint) -> Pyramid:
-            drawn = all_candidates(run) if settings.method == "posterior" else rows
-            pyramid = Pyramid(Reconstruction(drawn, run.shape, pixel_size_nm, settings))
+            drawn = run.unthresholded if settings.method == "posterior" else rows
+            picture = Reconstruction(drawn.among, run.shape, pixel_size_nm, settings, drawn.kept)
+            pyramid = Pyramid(picture, old)
             if view and old and old.shapes == pyramid.shapes:
                 pyramid.sharpen(view)
             return pyramid

@@ -49,7 +49,7 @@ class ProfilePanel(Panel):
             layer.edge_width = layer.current_edge_width = thickness
             start, end = layer.data[-1][[0, -1], ::-1]
             self.say("")
-            self.task.start(lambda _: line_profile(rows, start, end, thickness), self._show)
+            self.task.start(lambda _: line_profile(rows.table, start, end, thickness), self._show)
 
     def _on_drawn(self, event: Any) -> None:
         if event.action in ("added", "changed", "removed"):

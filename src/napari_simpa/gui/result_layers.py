@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
@@ -81,6 +80,4 @@ class ResultLayers(SessionPart):
 
     def _draw_points(self) -> None:
         if (rows := self.session.localizations) is not None:
-            frames, frame = rows["frame"].to_numpy(), self.session.frame
-            start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
-            show_points(self.session, POINTS, rows.iloc[start:stop], "#00e5ff")
+            show_points(self.session, POINTS, rows.frame(self.session.frame), "#00e5ff")

@@ -1,5 +1,6 @@
 """Drives the session's analysis: start, pause, resume and cancel."""
 
+import math
 import threading
 import time
 from contextlib import closing
@@ -17,7 +18,7 @@ from napari_simpa.progress import Checkpoint
 from napari_simpa.run import Progress, run
 from napari_simpa.settings import Settings
 
-# Each update of the layers reads the whole table, so they grow rarer as it grows.
+# Each update of the layers copies and draws the whole table, so they grow rarer as it grows.
 _UPDATE_S = 0.5
 _UPDATE_S_PER_ROW = 2e-6
 
@@ -36,7 +37,7 @@ class Runner(SessionPart):
         self._unpaused = threading.Event()
         self._unpaused.set()
         self._movie: Movie | None = None
-        self._rows, self._update_due, self._behind = 0, 0.0, False
+        self._shown, self._shown_at = 0, -math.inf  # how many blocks, and when
         self.task, self.planning = Task(self), Task(self)
         self.task.busy_changed.connect(self._on_busy)
         for task in (self.task, self.planning):
@@ -54,7 +55,8 @@ class Runner(SessionPart):
     def start(self) -> None:
         """Analyse with the settings as they are now. A second press does nothing."""
         if not self.task.busy:
-            self._movie, self._rows = self.session.require_movie(), 0
+            self._movie = self.session.require_movie()
+            self._shown, self._shown_at = 0, -math.inf
             self.task.start(
                 partial(self._work, self._movie, self.session.settings, self._chooser())
             )
@@ -109,16 +111,14 @@ class Runner(SessionPart):
             if progress.run is not session.run:
                 session.adopt_measured(progress.run.settings)
                 session.set_run(progress.run)
-            if progress.new_rows is not None:
-                self._rows, self._behind = self._rows + len(progress.new_rows), True
-            if self._behind and (now := time.monotonic()) > self._update_due:
-                self._update_due = now + _UPDATE_S + _UPDATE_S_PER_ROW * self._rows
-                self._behind = False
+            pause_s = _UPDATE_S + _UPDATE_S_PER_ROW * len(session.localizations or ())
+            if progress.stored > self._shown and time.monotonic() > self._shown_at + pause_s:
+                self._shown, self._shown_at = progress.stored, time.monotonic()
                 session.reload()
         self.changed.emit()
 
     def _on_busy(self, busy: bool) -> None:
-        self.progress, self._update_due = Progress("Starting", 0) if busy else None, 0.0
+        self.progress = Progress("Starting", 0) if busy else None
         self._unpaused.set()
         if not busy:
             self.session.reload()

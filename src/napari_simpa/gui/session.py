@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import napari
-import pandas as pd
 from napari.layers import Image
 from qtpy.QtCore import QEvent, QObject, Signal
 
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
 from napari_simpa.gui.layers import Layers, calibration
 from napari_simpa.gui.movies import is_movie, movie_of
@@ -24,7 +24,7 @@ _OF_MOVIE = ("measured", "frames", "roi", "filters", "pixel_size_nm")
 class Session(QObject):
     """Lives as long as its viewer's window. Use it from the GUI thread only.
 
-    `localizations` is the latest table of `run`, read in the background.
+    `localizations` is the latest selection of `run`, read in the background.
     """
 
     movie_changed = Signal()
@@ -56,7 +56,7 @@ class Session(QObject):
         self.settings = Settings()
         self.run: Any = None
         self.running = False
-        self.localizations: pd.DataFrame | None = None
+        self.localizations: Selection | None = None
         self._outdated = False
         self._frame = self.frame
         self._has_had_movie = False
@@ -187,7 +187,7 @@ class Session(QObject):
             run, settings = self.run, self.settings
             self.task.start(lambda _: _read(run, settings), self._set_localizations)
 
-    def _set_localizations(self, rows: pd.DataFrame) -> None:
+    def _set_localizations(self, rows: Selection) -> None:
         self.localizations = rows
         if self.pixel_size_nm != self._shown_size:
             self.set_settings(self.settings)
@@ -273,9 +273,9 @@ def _adjustments(settings: Settings) -> tuple[Any, ...]:
     return settings.pixel_size_nm, settings.thresholds, settings.filters
 
 
-def _read(run: Results, settings: Settings) -> pd.DataFrame:
+def _read(run: Results, settings: Settings) -> Selection:
     setters: tuple[Any, ...] = run.set_pixel_size, run.set_thresholds, run.set_filters
     for setter, new, old in zip(setters, *map(_adjustments, (settings, run.settings)), strict=True):
         if new != old:
             setter(new)
-    return run.localizations
+    return run.selection

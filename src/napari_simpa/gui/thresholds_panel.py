@@ -15,6 +15,7 @@ from napari_simpa.report.findings import BLUE, GREY
 from napari_simpa.run import Results, Run
 
 _EDGES = np.linspace(0, 1, 41)
+_CHUNK = 2**16
 
 
 class ThresholdsPanel(Panel):
@@ -105,9 +106,13 @@ class ThresholdsPanel(Panel):
 def _count(run: Results) -> tuple[str, np.ndarray, np.ndarray] | None:
     if not isinstance(run, Run):
         return None
-    column = "probability" if "probability" in run.candidates else "score"
-    every, kept = (
-        np.histogram(rows[column].to_numpy().clip(0, 1), len(_EDGES) - 1, (0, 1))[0]
-        for rows in (run.candidates, run.uncorrected)
-    )
-    return column, every, kept
+    chosen = run.thresholded
+    column = "probability" if "probability" in chosen.among else "score"
+    values, bins = chosen.among[column].to_numpy(), len(_EDGES) - 1
+    counts = np.zeros(2 * bins, int)
+    for start in range(0, len(values), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        bar = (values[rows] * bins).astype(np.intp).clip(0, bins - 1)
+        counts += np.bincount(bar + bins * chosen.kept[rows], minlength=2 * bins)
+    refused, kept = counts.reshape(2, bins)
+    return column, refused + kept, kept

@@ -6,11 +6,11 @@ from typing import Any
 
 import napari
 import numpy as np
-import pandas as pd
 
 from napari_simpa.analysis.blinks import POSITION
 from napari_simpa.analysis.molecules import Molecules
 from napari_simpa.analysis.molecules.kinetics import Kinetics
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
 from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.findings import FindingsView
@@ -31,7 +31,7 @@ class MoleculesPanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.molecules: Molecules | None = None
-        self._counted: pd.DataFrame | None = None
+        self._counted: Selection | None = None
         tip = "Group blinks into molecules. Drift is corrected first."
         self.start = self.button("Count molecules", tip, self.count)
         self.draw = self.button("Draw regions", "Count in each shape you draw.", self.draw_regions)
@@ -50,12 +50,12 @@ class MoleculesPanel(Panel):
         if self.session.running:
             raise SimpaError("Molecules are counted once the run has ended.")
 
-        def work(checkpoint: Checkpoint) -> tuple[Molecules, list[Finding], pd.DataFrame]:
+        def work(checkpoint: Checkpoint) -> tuple[Molecules, list[Finding], Selection]:
             try:
                 molecules, notes = count_results(run, checkpoint)
             finally:
                 self.task.post(self.session.reload)  # The drift may be new.
-            return molecules, _findings(molecules, notes), run.localizations
+            return molecules, _findings(molecules, notes), run.selection
 
         self.task.start(work, lambda found: self._show(*found))
 
@@ -98,7 +98,7 @@ class MoleculesPanel(Panel):
         )
 
     def _show(
-        self, molecules: Molecules | None, findings: list[Finding], rows: pd.DataFrame | None = None
+        self, molecules: Molecules | None, findings: list[Finding], rows: Selection | None = None
     ) -> None:
         self.molecules, self._counted = molecules, rows
         self.findings.set_findings(findings)

@@ -5,14 +5,12 @@ import os
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import filelock
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
@@ -24,7 +22,6 @@ from napari_simpa.settings import file as settings_file
 
 FORMAT = 1
 RECORD = "run.json"
-_READERS = 4
 
 
 class _Versioned(BaseModel):
@@ -156,40 +153,23 @@ class Store:
         )
         replace_file(self._path(number, "parquet"), content.getvalue())
 
-    def read_candidates(self, numbers: Sequence[int]) -> pd.DataFrame:
-        """The blocks' rows in order of frame, with blinks numbered on from block to block.
+    def read_candidates(self, numbers: Sequence[int]) -> dict[str, np.ndarray]:
+        """The blocks' columns in order of frame, with blinks numbered on from block to block."""
+        blocks, blinks = [self._read_columns(number) for number in numbers], 0
+        blocks = [block for block in blocks if len(block["frame"])] or blocks
+        for block in blocks:
+            if count := count_blinks(block):
+                block["blink"], blinks = block["blink"] + blinks, blinks + count
+        table = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        order = np.argsort(table["frame"], kind="stable")
+        return {name: column[order] for name, column in table.items()}
 
-        Each block is copied straight to its place, so that the table is in memory only once.
-        """
-        with ThreadPoolExecutor(_READERS) as pool:
-            frames, blinks = zip(*pool.map(self._read_keys, numbers), strict=True)
-            sizes = list(map(len, frames))
-            order = np.argsort(np.concatenate(frames), kind="stable")
-            places = np.empty_like(order)
-            places[order] = np.arange(len(order))
-            del frames, order
-            fullest = self._read_columns(numbers[sizes.index(max(sizes))])
-            table = {name: np.empty(len(places), each.dtype) for name, each in fullest.items()}
-
-            def place(number: int, rows: np.ndarray, first_blink: int) -> None:
-                for name, values in self._read_columns(number).items():
-                    table[name][rows] = values + first_blink if name == "blink" else values
-
-            by_block = np.split(places, np.cumsum(sizes)[:-1])
-            list(pool.map(place, numbers, by_block, np.cumsum((0, *blinks))))
-        return pd.DataFrame(table, copy=False)
-
-    def _read_keys(self, number: int) -> tuple[np.ndarray, int]:
-        """A block's frames, and how many blinks it numbers."""
-        keys = self._read_columns(number, ["frame", "blink"])
-        return keys["frame"], int(np.max(keys.get("blink", -1), initial=-1)) + 1
-
-    def _read_columns(self, number: int, names: list[str] | None = None) -> dict[str, np.ndarray]:
+    def _read_columns(self, number: int) -> dict[str, np.ndarray]:
         with (
             _readable(self._path(number, "parquet")) as path,
             pq.ParquetFile(path, page_checksum_verification=True) as file,
         ):
-            table = file.read(names, use_threads=False)
+            table = file.read(use_threads=False)
         return {name: table[name].to_numpy() for name in table.column_names}
 
     def count_rows(self, number: int) -> int:
@@ -203,6 +183,11 @@ class Store:
 
     def _path(self, number: int, extension: str) -> Path:
         return self._blocks / f"{number:06}.{extension}"
+
+
+def count_blinks(columns: Mapping[str, np.ndarray]) -> int:
+    """How many numbers the blinks take up, counting from 0."""
+    return int(np.max(columns.get("blink", -1), initial=-1)) + 1
 
 
 @contextmanager

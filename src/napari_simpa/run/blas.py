@@ -3,12 +3,21 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _users = 0
 _limit = ExitStack()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them is slow, so it is done once, when SciPy's has been loaded beside NumPy's."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -17,7 +26,7 @@ def serial_blas() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(threadpool_limits(1, "blas"))
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
         _users += 1
     try:
         yield

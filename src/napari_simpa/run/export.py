@@ -9,7 +9,8 @@ from napari_simpa.errors import SimpaError
 from napari_simpa.io.images import write_image
 from napari_simpa.io.tables import check_target, write_table
 from napari_simpa.progress import Checkpoint, carry_on
-from napari_simpa.run.results import Results, Run
+from napari_simpa.run.results import Results
+from napari_simpa.run.stored import Run
 
 
 def export_table(

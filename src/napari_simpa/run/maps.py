@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_simpa.blocks import MAPS
+from napari_simpa.analysis.selection import Selection
+from napari_simpa.blocks import MAPS, Block
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.store import Store
 from napari_simpa.run.plan import Plan
@@ -52,7 +53,9 @@ class Maps:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store, self._plan = store, plan
         # A viewer asks for each map of a frame, and then for the next frame's.
-        self._candidates = lru_cache(2)(store.read_candidates)
+        self._candidates = lru_cache(2)(
+            lambda numbers: Selection.whole(pd.DataFrame(store.read_candidates(numbers)))
+        )
         self._derived = lru_cache(1)(self._derive)
 
     def zooms(self) -> dict[str, int]:
@@ -70,10 +73,8 @@ class Maps:
 
     def _read(self, name: str, zoom: int, frame: int) -> np.ndarray:
         image = np.zeros(np.multiply(self._plan.shape[1:], zoom), np.float32)
-        blocks = [each for each in self._plan.reading(frame) if self._store.has_block(each.number)]
+        blocks = finished_owners(self._store, self._plan, frame)
         for number, (frames, rows, columns), _ in blocks:
-            if frame not in frames:
-                continue
             stored = self._store.read_arrays(number, f"maps/{frame - frames.start}/")
             if name not in stored:
                 return self._derived(frame, tuple(block.number for block in blocks))[name]
@@ -84,11 +85,10 @@ class Maps:
     def _derive(self, frame: int, numbers: tuple[int, ...]) -> dict[str, np.ndarray]:
         from napari_simpa.emitter.maps import derive
 
-        return derive(frame_rows(self._candidates(numbers), frame), self._plan.shape[1:])
+        return derive(self._candidates(numbers).frame(frame), self._plan.shape[1:])
 
 
-def frame_rows(rows: pd.DataFrame, frame: int) -> pd.DataFrame:
-    """One frame of a table that is in order of frame, found by bisection."""
-    frames = rows["frame"].to_numpy()
-    start, stop = frames.searchsorted(np.array([frame, frame + 1], frames.dtype))
-    return rows.iloc[start:stop]
+def finished_owners(store: Store, plan: Plan, frame: int) -> list[Block]:
+    """The stored blocks that own a part of this frame."""
+    owners = (block for block in plan.reading(frame) if frame in block.owned.frames)
+    return [block for block in owners if store.has_block(block.number)]

@@ -11,7 +11,7 @@ from napari_simpa.io.movie import Movie
 from napari_simpa.io.store import Record, Store
 from napari_simpa.run.models import digest
 from napari_simpa.run.plan import job_box
-from napari_simpa.run.results import Run
+from napari_simpa.run.stored import Run
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import differences, update
 

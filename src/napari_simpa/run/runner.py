@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from napari_simpa.analysis.filters import apply_filters
@@ -21,24 +20,21 @@ from napari_simpa.io.store import Store
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run.models import build_model, measure
 from napari_simpa.run.plan import job_box
-from napari_simpa.run.results import Run
 from napari_simpa.run.resume import admit, begin
+from napari_simpa.run.stored import Run
 from napari_simpa.run.workers import PAUSE_AFTER_S, TICK_S, Job, Task, Threads, Workers, sample_all
 from napari_simpa.settings import Settings
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`fraction` is that of the stage. `run` is there once the movie has been measured.
-
-    `new_rows` previews the blocks stored since the last report, each thresholded on its own.
-    """
+    """`fraction` is that of the stage. `run` is there once the movie has been measured."""
 
     stage: str
     fraction: float
     seconds_left: float | None = None
     run: Run | None = None
-    new_rows: pd.DataFrame | None = None
+    stored: int = 0  # blocks
 
 
 def localize(
@@ -82,7 +78,7 @@ def run(
         with store.locked():
             result = begin(store, source, measured, model)
             yield from _sample(Job(model, source, settings.seed), workers, store, result)
-    yield Progress("Finished", 1, 0, result)
+    yield Progress("Finished", 1, 0, result, len(result.plan))
 
 
 def _workers(settings: Settings) -> Workers:
@@ -94,28 +90,23 @@ def _workers(settings: Settings) -> Workers:
 
 
 def _sample(job: Job, workers: Workers, store: Store, result: Run) -> Iterator[Progress]:
-    from napari_simpa.analysis.thresholds import select
-
     stored = set(store.finished_blocks())
     blocks = (block for block in result.plan if block.number not in stored)
     done, total = len(stored), len(result.plan)
     busy_s, last_tick = 0.0, time.monotonic()
     with closing(sample_all(workers, job, blocks)) as ticks:
         for finished, under_way in ticks:
-            rows = []
             for block, answer in finished:
                 _keep(store, block.number, answer)
                 # A filter on a column that the model lacks is refused now, not hours later.
                 apply_filters(answer.candidates.head(1), result.settings.filters)
-                rows.append(select(answer.candidates, result.settings.thresholds))
             done += len(finished)
             now = time.monotonic()
             busy_s, last_tick = busy_s + min(now - last_tick, PAUSE_AFTER_S), now
             gained = done + under_way - len(stored)
             left = busy_s / gained * (total - done - under_way) if gained else None
-            new_rows = pd.concat(rows, ignore_index=True) if rows else None
             stage = "Sampling" if workers.slots() else "Waiting for the cluster's workers"
-            yield Progress(stage, (done + under_way) / total, left, result, new_rows)
+            yield Progress(stage, (done + under_way) / total, left, result, done)
 
 
 def _keep(store: Store, number: int, answer: BlockResult) -> None:

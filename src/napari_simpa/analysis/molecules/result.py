@@ -8,11 +8,8 @@ import numpy as np
 import pandas as pd
 
 from napari_simpa.analysis.blinks import POSITION
-from napari_simpa.analysis.filters import apply_filters
+from napari_simpa.analysis.filters import Corners, inside
 from napari_simpa.analysis.molecules.kinetics import Kinetics
-from napari_simpa.settings.filters import FilterSettings
-
-Corners = Sequence[Sequence[float]]
 
 _DRAWS = 4000
 _UNSEEN_SHAPE = 3  # of the Gamma distribution that holds the doubt about the unseen share
@@ -55,8 +52,8 @@ class Molecules:
         within = np.ones(len(self.blinks), bool)
         if regions:  # A blink goes with its molecule, so that none is cut in two.
             number = self.blinks["molecule"].to_numpy()
-            within = _inside(self.blinks, regions)
-            within[number >= 0] = _inside(self.table, regions)[number[number >= 0]]
+            within = inside(self.blinks, regions)
+            within[number >= 0] = inside(self.table, regions)[number[number >= 0]]
         rng = np.random.default_rng(0)
         seen = np.bitwise_count(self._starts & np.packbits(within)).sum(axis=1)
         seen = rng.choice(seen, _DRAWS) * rng.choice(self._spread, _DRAWS)
@@ -67,9 +64,3 @@ class Molecules:
             places = (self.blinks.loc[within, POSITION] // side).drop_duplicates()
             low, high = min(low, len(places)), max(high, within.sum())
         return Count(round(molecules), int(low), int(np.ceil(high)), int(within.sum()))
-
-
-def _inside(rows: pd.DataFrame, regions: Sequence[Corners]) -> np.ndarray:
-    return rows.index.isin(
-        apply_filters(rows, FilterSettings.model_validate({"regions": regions})).index
-    )
