@@ -60,7 +60,7 @@ def dim() -> None:
         truth, fits = np.array([2, 100, variance]), []
         for seed in range(100, 108):
             series, *_ = simulate_bleaching((frames, 64, 64), *truth, photons, (0.01, 0.1), seed)
-            fits.append(study_camera(series, method="bleaching").bleaching)
+            fits.append(study_camera(series).bleaching)
         gain = np.array([fit.noise[0] for fit in fits]) / truth[0] - 1
         scores = np.sqrt(np.mean([((fit.noise - truth) / fit.errors) ** 2 for fit in fits], 0))
         cells = f"{gain.mean():+.1%}, {gain.std(ddof=1):.1%}", ", ".join(f"{s:.1f}" for s in scores)

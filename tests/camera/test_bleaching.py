@@ -79,6 +79,19 @@ def test_a_short_dim_series_gives_the_gain():
     assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
 
+def test_a_series_too_dim_for_the_blinking_method_is_recognised():
+    series = simulate_bleaching((20, 64, 64), **SMOOTH | {"photons": (1, 10)})[0]
+    assert study_camera(series, method="blinking").camera.sources["gain"] == "assumed"
+    assert study_camera(series).camera.gain == pytest.approx(2, rel=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sinking_baseline_gives_no_gain(seed):
+    dark = np.random.default_rng(seed).normal(100, 3, (40, 32, 32))
+    study = study_camera(dark - np.linspace(0, 3, 40)[:, None, None])
+    assert (study.method, study.camera.sources["gain"]) == ("blinking", "assumed")
+
+
 def test_counts_in_the_thousands_with_bad_pixels():
     series = simulate_bleaching((100, 32, 32), 0.5, 100, 100, (1000, 5000))[0].round()
     series[:, 3, 3], series[5, 4, 4] = 0, np.nan

@@ -15,7 +15,8 @@ from napari_simpa.io.movie import Movie, as_movie
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.settings.camera import Camera, CameraSettings
 
-LEAST_FADING = 0.05
+LEAST_FADING = 0.05  # of the light that would give all the noise
+LEAST_FADING_IN_NOISE = 0.25  # standard deviations, where that light is unknown
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ def study_camera(
     ):
         return plain
     defects = evidence.fields["bad_pixels"], evidence.fields["saturation"]
-    fit = fit_bleaching(movie, *defects, part(checkpoint, 0.25, 1))
+    try:
+        fit = fit_bleaching(movie, *defects, part(checkpoint, 0.25, 1))
+    except SimpaError:
+        if method == "bleaching":
+            raise
+        return plain
     if plain.camera.kind == "emccd":
         reason = "An EMCCD's noise is not Poisson"
     elif not _predicts(fit, evidence.line):
@@ -59,7 +65,7 @@ def study_camera(
 
 def _only_bleaches(movie: Movie, line: NoiseLine, checkpoint: Checkpoint) -> bool:
     """Whether the light fades, while neighbouring pixels change independently."""
-    if len(movie) < FEWEST_FRAMES or not line.sloped:
+    if len(movie) < FEWEST_FRAMES:
         return False
     pairs = np.nan_to_num(read_pairs(movie, checkpoint))
     if len(pairs) < 2:
@@ -74,7 +80,10 @@ def _only_bleaches(movie: Movie, line: NoiseLine, checkpoint: Checkpoint) -> boo
         (change[:, 1:] * change[:, :-1]).mean(), (change[..., 1:] * change[..., :-1]).mean()
     )
     independent = shared < (0.01 + ERRORS / change.size**0.5) * change.var()
-    return bool(independent and faded > LEAST_FADING * line.level_variance / line.slope)
+    least = LEAST_FADING_IN_NOISE * line.level_variance**0.5
+    if line.sloped:
+        least = LEAST_FADING * line.level_variance / line.slope
+    return bool(independent and faded > least)
 
 
 def _predicts(fit: Bleaching, seen: NoiseLine) -> bool:
@@ -82,7 +91,7 @@ def _predicts(fit: Bleaching, seen: NoiseLine) -> bool:
     gain, offset, variance = fit.noise
     misfit = abs(gain * (seen.level - offset) + variance - seen.level_variance)
     slack = TOLERANCE * seen.level_variance + ERRORS * seen.level_error
-    return bool(misfit < slack and fits_slope(seen, gain))
+    return bool(misfit < slack and fits_slope(seen, gain) and gain > ERRORS * fit.errors[0])
 
 
 def _camera_of(fit: Bleaching, evidence: Evidence) -> Camera:
