@@ -1,11 +1,8 @@
-"""Settings as a TOML file, as dotted keys and as a command line."""
+"""Settings as a TOML file, and changed by TOML's dotted keys."""
 
 import difflib
 import io
-import os
 import re
-import shlex
-import subprocess
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,7 +17,6 @@ from napari_simpa.settings import Section, Settings
 
 FORMAT = 1
 MAX_BYTES = 10_000_000
-_FLAGS = ("model", "effort", "seed", "workers", "channel", "position")
 
 
 def load(path: str | Path) -> Settings:
@@ -141,32 +137,6 @@ def differences(settings: Settings, reference: Settings) -> dict[str, Any]:
         for each in (settings, reference)
     )
     return {key: new.get(key) for key in new | old if new.get(key) != old.get(key)}
-
-
-def command_line(settings: Settings, movie: str | Path, folder: str | Path | None = None) -> str:
-    """The `simpa localize` command that makes the same choices, quoted for this system's shell."""
-    movie = Path(movie).absolute()
-    folder = Path(folder or f"{movie.with_suffix('')}-run").absolute()
-    words = ["simpa", "localize", str(movie), "-o", str(folder)]
-    for key, value in differences(settings, Settings()).items():
-        if key in _FLAGS:
-            words += [f"--{key}", str(value)]
-        else:
-            words += ["--set", f"{key}={_typed(value)}"]
-    if settings.scheduler:
-        words += ["--scheduler", settings.scheduler]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def _typed(value: Any) -> str:
-    """The text that `parse_assignment` reads as this value."""
-    if value is None:
-        return "auto"
-    if isinstance(value, list):
-        return f"[{','.join(map(_typed, value))}]"
-    if isinstance(value, str) and parse_assignment(f"={value}")[1] == value:
-        return value
-    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
 
 
 def _validate(tree: dict[str, Any], path: Path | None = None) -> Settings:
