@@ -3,7 +3,7 @@
     python benchmarks/quality.py TABLE --picasso PYTHON [--truth CSV]
 
 TABLE is a run's folder or a Parquet table. PYTHON is that of an environment with picassosr 0.11.3.
-The truth has the columns frame, x_px and y_px.
+The truth has the columns frame, x_px, y_px and molecule.
 """
 
 import argparse
@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import spatial
 
-from napari_simpa.analysis.blinks import merge_blinks
+from napari_simpa.analysis.blinks import POSITION, merge_blinks
+from napari_simpa.analysis.evaluate import match
 from napari_simpa.analysis.molecules import group_blinks
-from napari_simpa.analysis.nena import own_positions
+from napari_simpa.analysis.nena import next_frame_neighbours, own_positions
 from napari_simpa.analysis.quality import frc_between, nena
 from napari_simpa.run import open_results
 
@@ -44,8 +44,26 @@ def by_picasso(python: str, tables: list[pd.DataFrame]) -> list[float]:
             error = rows["uncertainty_px"]
             columns = {"x": rows["x_px"], "y": rows["y_px"], "lpx": error, "lpy": error}
             rows[["frame"]].assign(**columns).to_csv(path, index=False)
-        output = subprocess.check_output([python, "-c", IN_PICASSO, *paths], text=True)
+        output = subprocess.check_output([python, "-P", "-c", IN_PICASSO, *paths], text=True)
     return json.loads(output.splitlines()[-1])
+
+
+def print_true_errors(own: pd.DataFrame, truth: pd.DataFrame) -> None:
+    """On one axis. The median distance is scaled to the standard deviation of a Gaussian."""
+    mine, theirs = match(own, truth)
+    errors = np.full((len(own), 2), np.nan)
+    errors[mine] = own[POSITION].to_numpy()[mine] - truth[POSITION].to_numpy()[theirs]
+    molecule = np.full(len(own), np.nan)
+    molecule[mine] = truth["molecule"].to_numpy()[theirs]
+    pairs = np.array(next_frame_neighbours(own)[1:])
+    paired = pairs[:, np.equal(*molecule[pairs])].ravel()
+    for name, chosen in {"NeNA's pairs": errors[paired], "all rows": errors}.items():
+        median = np.nanmedian(np.hypot(*chosen.T)) / np.sqrt(np.log(4))
+        rms = np.sqrt(np.nanmean(chosen**2))
+        print(f"True error of {name}: {median:.4f} px from the median, {rms:.4f} px RMS")
+    scaled = errors / own[["uncertainty_px"]].to_numpy()
+    earlier, later = (pd.Series(half.ravel()) for half in np.split(scaled[paired], 2))
+    print(f"Correlation of consecutive frames' errors: {earlier.corr(later):.2f}")
 
 
 def main() -> None:
@@ -69,12 +87,7 @@ def main() -> None:
     print(pd.DataFrame({"ours (px)": ours, "Picasso (px)": dict(zip(ours, theirs, strict=True))}))
     print(f"Typical error {measured.typical_px:.4f} px, stated {measured.stated_px:.4f} px")
     if args.truth:
-        truth, found = (
-            table[["x_px", "y_px", "frame"]].to_numpy(float) * (1, 1, 10)
-            for table in (pd.read_csv(args.truth), own)
-        )
-        distance = spatial.KDTree(truth).query(found)[0]
-        print(f"True error, from the median: {np.median(distance) / np.sqrt(np.log(4)):.4f} px")
+        print_true_errors(own, pd.read_csv(args.truth))
 
 
 if __name__ == "__main__":

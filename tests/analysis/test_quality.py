@@ -16,6 +16,15 @@ def test_nena_finds_the_error(blinking, error):
     assert found.stated_px == pytest.approx(error, rel=0.05)
 
 
+def test_nena_s_typical_error_allows_for_faint_frames(blinking):
+    rng, rows = np.random.default_rng(0), blinking(1000, error=1e-6)
+    errors = 0.05 * rng.lognormal(0, 0.7, (len(rows), 1)) * rng.normal(size=(len(rows), 2))
+    rows[["x_px", "y_px"]] += errors
+    found, true = nena(rows), np.median(np.hypot(*errors.T)) / np.sqrt(np.log(4))
+    assert found.typical_px == pytest.approx(true, rel=0.2)
+    assert found.precision_px < 0.9 * found.typical_px
+
+
 def test_nena_uses_each_frame_s_own_position(blinking):
     rows = blinking(1000)
     shared = rows.assign(**rows.groupby("molecule")[["x_px", "y_px"]].transform("mean"))

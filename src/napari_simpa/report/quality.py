@@ -47,7 +47,7 @@ def _resolution(rows: pd.DataFrame, length: Length, checkpoint: Checkpoint) -> O
     frc = quality.frc(rows, checkpoint)
     text = "Two halves of the data share too little structure to measure it."
     if frc.resolution_px:
-        text = f"{length(frc.resolution_px)}."
+        text = f"{length(frc.resolution_px)}, the finest detail that two halves of the data share."
     per, unit = (1000 / length.per_px, "µm") if length.unit == "nm" else (1, "px")
     frequency = frc.frequency_per_px * per
     series = [
@@ -59,20 +59,24 @@ def _resolution(rows: pd.DataFrame, length: Length, checkpoint: Checkpoint) -> O
 
 def _precision(rows: pd.DataFrame, length: Length) -> Outcome:
     nena = quality.nena(rows)
-    typical, peak = length(nena.typical_px), length(nena.precision_px)
-    text, good = f"{typical} in a typical frame (the fitted peak gives {peak}).", None
+    typical, fitted = length(nena.typical_px, 2), length(nena.precision_px, 2)
+    text = f"{typical} in a typical frame; {fitted} by the usual fit, which favours bright frames."
+    good = None
     if nena.stated_px:
         ratio = nena.typical_px / nena.stated_px
-        text += f" The table states {length(nena.stated_px)}"
+        text += f" The stated uncertainty of one frame, {length(nena.stated_px, 2)}, "
         if ratio > _HONEST_RATIOS[1]:
-            text, good = f"{text}, which is too small: check the gain, and for vibration.", False
+            text += "is too small. Suspect overlapping molecules, vibration or the gain."
+            good = False
         elif ratio < _HONEST_RATIOS[0]:
-            text += ": its error bars are cautious."
+            text += "is cautious."
         else:
-            text, good = f"{text}, which agrees.", True
-    distance = nena.distance_px * length.per_px
-    edges = np.arange(len(distance) + 1) * (distance[1] - distance[0])
-    series = [Series("bars", edges, nena.counts), Series("line", distance, nena.fit, "fit")]
+            text, good = f"{text}agrees.", True
+    edges = nena.edges_px * length.per_px
+    series = [
+        Series("bars", edges, nena.counts),
+        Series("line", (edges[:-1] + edges[1:]) / 2, nena.fit, "fit"),
+    ]
     label = f"Step to the next frame ({length.unit})"
     return text, good, Chart("Nearest neighbours", label, "Pairs", series)
 
