@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from napari_simpa import Settings, localize
@@ -53,6 +55,17 @@ def test_the_truths_layer_follows_the_frame_and_the_filters(viewer, session, doc
     viewer.layers.remove(layer)
     viewer.dims.set_point(0, 4)
     assert session.layers.get(MARKS) is None
+
+
+def test_a_sample_is_compared_with_its_own_truth(viewer, session, dock, settle):
+    viewer.open_sample("napari-simpa", "circles")
+    session.change({"model": "window", "frames.stop": 10})
+    session.set_run(localize(session.movie, session.settings))
+    panel = dock(DiagnosticsPanel)
+    panel.against_truth.click()
+    settle(panel)
+    recall = re.search(r"Recall ([\d.]+)%", texts(panel)[0])[1]
+    assert float(recall) > 80
 
 
 def test_quality_and_the_report_button(dock, session, truth, settle, qtbot, tmp_path):

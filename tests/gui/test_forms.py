@@ -45,6 +45,12 @@ def test_the_form_follows_the_session_and_folds_expert_fields(form, session):
     assert form.editors["emitter.sweeps"].visibleRegion().isEmpty()
 
 
+def test_a_measured_value_keeps_its_whole_digits(form):
+    form.show_measured({"emitter.photons": 65535.0, "emitter.density": 0.123456})
+    shown = [form.editors[f"emitter.{key}"].placeholderText() for key in ("photons", "density")]
+    assert shown == ["65535 (auto)", "0.1235 (auto)"]
+
+
 def test_a_fold_grows_with_wrapped_text(dock, qtbot):
     panel, note = dock(Panel), Note("short")
     panel.resize(300, 600)

@@ -73,6 +73,24 @@ def test_clicking_a_spot_shows_its_posterior(panel, viewer, session, settle, qtb
     canvas = viewer.window._qt_viewer.canvas.native
     qtbot.wait(100)
     qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center())
-    assert "none 0%" in panel.preview.posterior.text()
+    assert "none 0%" in panel.preview.spot.note.text()
     cloud = viewer.layers["Posterior samples"].data
     assert np.median(cloud, axis=0) == pytest.approx((spot.y_px, spot.x_px), abs=0.7)
+
+
+def test_a_fit_without_samples_states_no_chances(panel, settle):
+    panel.preview.live.click()
+    settle(panel.preview)
+    panel.preview.spot.describe(panel.preview.inspection._replace(n_samples=1), 10, 10)
+    assert "smaller region" in panel.preview.spot.note.text()
+
+
+def test_a_spot_of_the_window_model_shows_its_scores(panel, session, settle):
+    session.change({"model": "window"})
+    panel.preview.live.click()
+    settle(panel.preview)
+    spot = panel.preview.inspection.candidates.nlargest(1, "score").iloc[0]
+    panel.preview.show_spot(spot.y_px, spot.x_px)
+    assert f"scores {spot.score:.2f}" in panel.preview.spot.note.text()
+    panel.preview.show_spot(-9, -9)
+    assert "no candidate" in panel.preview.spot.note.text()

@@ -64,7 +64,7 @@ def test_the_window_gives_the_table_of_the_api(workbench, session, tiff, drop, f
     session.change(QUICK)
     finish()
     expected = localize(tiff, Settings(**QUICK)).localizations
-    pd.testing.assert_frame_equal(session.localizations, expected)
+    pd.testing.assert_frame_equal(session.localizations.table, expected)
     workbench.bar.save_table(table := tiff.with_suffix(".csv"))
     settle(workbench.bar)
     assert len(read_table(table).rows) == len(expected) > 50
@@ -112,7 +112,7 @@ def test_cancel_keeps_what_is_done_and_the_same_button_resumes(
     gate.set()
     assert finish().path.name == "movie-run"
     unbroken = localize(tiff, Settings(**QUICK)).localizations
-    pd.testing.assert_frame_equal(session.localizations, unbroken)
+    pd.testing.assert_frame_equal(session.localizations.table, unbroken)
     wait(lambda: streaming.start.text() == "Run")
 
 

@@ -57,7 +57,7 @@ def test_an_emitter_report(movie_path, tmp_path):
     run.set_drift(Drift(*np.linspace((0, 0, 0.01), (1, 0, 0.01), run.shape[0]).T))
     write_report(run, tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
-    for words in ("ADU per photoelectron", "Typical spot", "without sampling", "Newton", "unknown"):
+    for words in ("ADU/e-", "Typical spot", "without sampling", "Newton", "unknown"):
         assert words in text
     assert "corrected. Drift blurs" in text
     assert "Green PJ" not in text and "Vehtari" not in text

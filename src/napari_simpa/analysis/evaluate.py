@@ -13,7 +13,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-from napari_simpa.blocks import Box
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.table import Table
 from napari_simpa.io.tables import read_table
@@ -56,16 +55,13 @@ class PixelCounts(NamedTuple):
         }
 
 
-def read_truth(path: str | Path, beside: Table, job: Box | None = None) -> pd.DataFrame:
-    """The truth in the pixels of the table `beside`, cut to the part that was analysed."""
+def read_truth(path: str | Path, beside: Table) -> pd.DataFrame:
+    """The truth in the pixels of the table `beside`."""
     truth = read_table(path, None if beside.nominal else beside.pixel_size_nm)
     if truth.nominal != beside.nominal:
         for table in (truth, beside):
             table.require_camera_pixels("Comparing nanometres with pixels")
-    rows = truth.rows
-    for name, axis in zip(("frame", "y_px", "x_px"), job or (), strict=False):
-        rows = rows[rows[name].between(axis.start - 0.5, axis.stop - 0.5, "left")]
-    return rows.reset_index(drop=True)
+    return truth.rows
 
 
 def match(

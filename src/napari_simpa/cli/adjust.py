@@ -25,6 +25,6 @@ def adjust(
     if changed := sampling_changes(wanted, run.settings):
         raise SimpaError(f"Changing {', '.join(changed)} takes a new run of `simpa localize`.")
     run.settings = wanted
-    kept = len(run.localizations)  # Refuses an impossible filter before it is stored.
+    kept = len(run.selection)  # Refuses an impossible filter before it is stored.
     run.store.write_settings(wanted)
     echo(f"{folder}: {kept:,} localisations among {len(run.candidates):,} candidates")

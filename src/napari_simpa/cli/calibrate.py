@@ -73,8 +73,7 @@ def calibrate(
         typer.echo(json.dumps(camera.model_dump(include=REPORTED) | extra))
     else:
         typer.echo("\n".join([f"Method: {study.method}", *describe(camera)]))
-    for text in notes:
-        note(text)
+    note(*notes)
     for name, path in paths.items():
         size = settings.pixel_size_nm or opened.metadata.pixel_size_nm
         write_image(getattr(study.bleaching, name), path, size)

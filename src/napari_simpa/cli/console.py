@@ -11,8 +11,9 @@ import typer
 LOG_INTERVAL_S = 30
 
 
-def note(text: str) -> None:
-    typer.echo(f"Note: {text}", err=True)
+def note(*texts: str) -> None:
+    for text in texts:
+        typer.echo(f"Note: {text}", err=True)
 
 
 def complain(error: Exception, prefix: str = "") -> None:

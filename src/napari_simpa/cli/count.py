@@ -17,8 +17,7 @@ def count(run: ResultsPath, pixel_size: PixelSize = None, as_json: Json = False)
     results = open_results(run, pixel_size)
     with progress_bar("Counting") as checkpoint:
         molecules, notes = count_results(results, checkpoint)
-    for text in notes:
-        note(text)
+    note(*notes)
     total, kinetics = molecules.count(), molecules.kinetics
     linked = linking.count_by_linking(results.localizations)
     if not as_json:

@@ -1,6 +1,5 @@
 """`simpa demo`: analyse a simulated movie, in napari if there is a display."""
 
-import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -19,13 +18,15 @@ def demo(
     assignments: options.Assignments = None,
 ) -> None:
     """Analyse a simulated movie, in a new folder named simpa-demo. --set implies --headless."""
+    from napari_simpa.io.files import unused
     from napari_simpa.io.images import write_image
     from napari_simpa.io.tables import write_table
     from napari_simpa.report.picture import reconstruct, save_picture
     from napari_simpa.simulate.catalogue import showcase
 
     settings = options.gather_settings(None, assignments)
-    folder, (stack, _, size_nm) = _new_folder(), showcase()
+    folder, (stack, _, size_nm) = unused(Path(), "simpa-demo"), showcase()
+    folder.mkdir()
     write_image(stack, folder / "movie.tif", size_nm)
     echo("The first analysis after an install also compiles the samplers, so it takes longer.")
     if has_display() and not (headless or assignments):
@@ -40,10 +41,3 @@ def demo(
     write_table(run.table, table := folder / "localizations.csv")
     save_picture(reconstruct(run), picture := folder / "reconstruction.png")
     echo(f"Wrote {table} and {picture}")
-
-
-def _new_folder() -> Path:
-    paths = (Path(f"simpa-demo-{n}" if n > 1 else "simpa-demo") for n in itertools.count(1))
-    folder = next(path for path in paths if not path.exists())
-    folder.mkdir()
-    return folder

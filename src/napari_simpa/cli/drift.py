@@ -25,8 +25,7 @@ def drift(
         results.set_drift(None)
         echo("Positions are no longer corrected for drift.")
         return
-    for text in results.table.notes:
-        note(text)
+    note(*results.table.notes)
     with progress_bar("Estimating drift") as checkpoint:
         found = estimate_drift(results.uncorrected, results.shape[0], fiducials, checkpoint)
     results.set_drift(found)

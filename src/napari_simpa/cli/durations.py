@@ -34,8 +34,7 @@ def durations(
     within = spells.reappearance_frames if within is None else within
     table = results.table
     molecules = analysis.merged_count(table.rows, within)
-    for text in table.notes:
-        note(text)
+    note(*table.notes)
     states = {"on": (spells.on, spells.expected_on), "off": (spells.off, spells.expected_off)}
     if as_json:
         figures: dict[str, object] = {

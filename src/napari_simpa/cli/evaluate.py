@@ -38,8 +38,7 @@ def evaluate(
     if curves:
         with write_new(curves) as temporary:
             analysis.curves(results.candidates, known, pixels).to_csv(temporary, index=False)
-    for text in table.notes:
-        note(text)
+    note(*table.notes)
     if table.nominal:
         note(f"The pixel size is unknown, so a pixel is taken as {table.pixel_size_nm:g} nm.")
     rmse_nm = scores.rmse_px * (table.pixel_size_nm or math.nan)

@@ -48,6 +48,5 @@ def export(
         return
     with progress_bar("Exporting") as checkpoint:
         count, notes = export_table(results, out, rows, every_candidate, checkpoint)
-    for text in notes:
-        note(text)
+    note(*notes)
     echo(f"Wrote {count:,} rows to {out}.")

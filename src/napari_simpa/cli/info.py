@@ -40,5 +40,4 @@ def info(
         for label, choices in (("Channels", shown.channels), ("Positions", shown.positions)):
             if choices:
                 typer.echo(f"{label}: {', '.join(choices)}")
-    for text in shown.notes:
-        note(text)
+    note(*shown.notes)

@@ -85,14 +85,12 @@ def analyse(path: Path, settings: "Settings", folder: Path, prefix: str = "") ->
     from napari_simpa.run import run
 
     movie = open_movie(path, settings.channel, settings.position)
-    for text in movie.notes:
-        note(text)
+    note(*movie.notes)
     result = None
     with progress_bar(path.name) as bar, closing(run(movie, settings, folder)) as reports:
         for report in reports:
             if result is None and (result := report.run):
-                for text in getattr(result.settings.measured.camera, "notes", ()):
-                    note(text)
+                note(*getattr(result.settings.measured.camera, "notes", ()))
             bar.label = f"{prefix}{path.name}: {report.stage}"
             bar(report.fraction, report.seconds_left)
     assert result is not None
@@ -100,7 +98,7 @@ def analyse(path: Path, settings: "Settings", folder: Path, prefix: str = "") ->
     if (count := result.count_candidates()) > MOST_ROWS_COUNTED:
         found = f"{count:,} candidates"
     else:
-        found = f"{len(result.localizations):,} localisations"
+        found = f"{len(result.selection):,} localisations"
     echo(f"{prefix}{path}: {found} in {len(result.plan.job.frames):,} frames, stored in {folder}")
     return result
 

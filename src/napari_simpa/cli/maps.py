@@ -24,8 +24,7 @@ def maps(
     check_destination(output)
     movies = [as_movie(path) for path in (dark, *(lit or []))]
     for movie in movies:
-        for text in movie.notes:
-            note(text)
+        note(*movie.notes)
     with progress_bar("Computing maps") as bar:
         save_maps(compute_maps(movies[0], movies[1:], bar), output)
     typer.echo(output)

@@ -42,10 +42,16 @@ def threshold_flags(text: str | None) -> dict[str, Any]:
 
 
 def gather_settings(file: Path | None, assignments: list[str] | None, **flags: Any) -> "Settings":
-    """The file's settings, overridden by the flags that were given and then by `--set`."""
+    """The file's settings, or the defaults, overridden."""
     from napari_simpa.settings import Settings
-    from napari_simpa.settings.file import load, parse_assignment, update
+    from napari_simpa.settings.file import load
+
+    return override(load(file) if file else Settings(), assignments, **flags)
+
+
+def override(settings: "Settings", assignments: list[str] | None, **flags: Any) -> "Settings":
+    """Apply the flags that were given, and then `--set`."""
+    from napari_simpa.settings.file import parse_assignment, update
 
     given = {key: value for key, value in flags.items() if value is not None}
-    assigned = dict(map(parse_assignment, assignments or []))
-    return update(load(file) if file else Settings(), given | assigned)
+    return update(settings, given | dict(map(parse_assignment, assignments or [])))

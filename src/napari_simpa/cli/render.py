@@ -1,12 +1,12 @@
 """`simpa render`: the reconstruction as an image file."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option, echo
 
 from napari_simpa.cli.console import note
-from napari_simpa.cli.options import Assignments, PixelSize, ResultsPath
+from napari_simpa.cli.options import Assignments, PixelSize, ResultsPath, override
 
 
 def render(
@@ -33,19 +33,17 @@ def render(
     from napari_simpa.io.files import refuse_existing
     from napari_simpa.report.picture import reconstruct, save_picture
     from napari_simpa.run import open_results
-    from napari_simpa.settings.file import parse_assignment, update
+    from napari_simpa.settings.file import update
 
     refuse_existing(output)
     results = open_results(run, pixel_size)
-    flags = {"method": method, "colour_by_time": colour_by_time}
-    changes: dict[str, Any] = {f"render.{k}": v for k, v in flags.items() if v is not None}
-    if image_pixel is not None or magnification is not None:
-        changes |= {"render.pixel_nm": image_pixel, "render.magnification": magnification}
-    changes |= dict(map(parse_assignment, assignments or []))
-    results.settings = update(results.settings, changes)
+    flags = {"render.method": method, "render.colour_by_time": colour_by_time}
+    if image_pixel is not None or magnification is not None:  # Either replaces the stored choice.
+        sizes = {"render.pixel_nm": image_pixel, "render.magnification": magnification}
+        results.settings = update(results.settings, sizes)
+    results.settings = override(results.settings, assignments, **flags)
     if magnification is not None:
         results.table.require_camera_pixels("A magnification")
     save_picture(reconstruct(results), output)
-    for text in results.table.notes:
-        note(text)
+    note(*results.table.notes)
     echo(f"Wrote {output}.")

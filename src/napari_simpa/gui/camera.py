@@ -4,7 +4,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtWidgets import QSpinBox
+from qtpy.QtWidgets import QLabel, QSpinBox
 
 from napari_simpa.camera import Study, study_camera
 from napari_simpa.camera.summary import describe
@@ -30,7 +30,7 @@ class CameraPanel(Panel):
         self.method = Choice(METHODS)
         self.method.setToolTip("Bleaching suits a series that fades without blinking.")
         self.start = self.button("Calibrate", "Measure the camera from the movie.", self._toggle)
-        self.add(row(self.method, self.start))
+        self.add(row(QLabel("Method"), self.method, self.start)).layout().setStretch(1, 1)
         self.summary, self.warnings = self.add(Note()), self.add(Note())
         self.warnings.setStyleSheet(f"border-left: 3px solid {ORANGE}; padding: 4px;")
         self.noise_plot = self.add(Plot(self.session, "Mean (ADU)", "Variance (ADU²)"))

@@ -1,20 +1,20 @@
 """The Diagnostics panel: do the chains agree, do the priors matter, and is the answer right?"""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import napari
 import pandas as pd
 
 from napari_simpa.gui.dialogs import ask_open_path
 from napari_simpa.gui.findings import FindingsView
+from napari_simpa.gui.movies import TRUTH
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.progress import Checkpoint, part
 from napari_simpa.report.convergence import check_convergence
 from napari_simpa.report.findings import GREEN, ORANGE, PINK, Finding
 from napari_simpa.report.sensitivity import check_sensitivity
 from napari_simpa.report.trials import choose_patch
-from napari_simpa.report.truth import Comparison, compare_with_truth
+from napari_simpa.report.truth import Comparison, Truth, compare_with_truth
 from napari_simpa.settings import Settings
 
 MARKS = "Hits, misses, false points"
@@ -38,12 +38,13 @@ class DiagnosticsPanel(Panel):
             lambda: self._check(check_sensitivity),
         )
         self.add(row(self.chains, self.priors))
-        tip = "Score the results against a table of true positions."
+        tip = "Score the results against a table of true positions. A sample has its own."
         self.stop = self.button("Stop", "Stop the check.", self.task.cancel)
-        self.add(row(self.button("Compare with truth…", tip, self._ask_for_truth), self.stop))
+        self.against_truth = self.button("Compare with truth…", tip, self._ask_for_truth)
+        self.add(row(self.against_truth, self.stop))
         self.hint = self.add(Note(_HINT))
         self.findings = self.add(FindingsView(self.session, leading=1))
-        self._truth: Path | None = None
+        self._truth: Truth | None = None
         self._marks = pd.DataFrame()
         self.stop.setEnabled(False)
         self.task.busy_changed.connect(self.stop.setEnabled)
@@ -52,7 +53,7 @@ class DiagnosticsPanel(Panel):
         self.session.frame_changed.connect(self._follow_frame)
         self.watch(self.session.localizations_changed)
 
-    def compare(self, truth: Path) -> None:
+    def compare(self, truth: Truth) -> None:
         run = self.session.require_run()
         self.task.start(
             lambda _: compare_with_truth(run, truth), lambda c: self._compared(truth, c)
@@ -60,15 +61,16 @@ class DiagnosticsPanel(Panel):
 
     def refresh(self) -> None:
         """A comparison follows the thresholds and filters, for as long as its layer is kept."""
-        if self._truth and self.session.layers.get(MARKS) is not None:
+        if self._truth is not None and self.session.layers.get(MARKS) is not None:
             self.compare(self._truth)
 
     def _check(self, check: Callable[..., list[Finding]]) -> None:
         session = self.session
         movie, settings = session.require_movie(), session.settings
-        frame, rows = session.frame, session.localizations
+        frame, found = session.frame, session.localizations
 
         def work(checkpoint: Checkpoint) -> tuple[Settings, list[Finding]]:
+            rows = None if found is None else found.columns("frame", "x_px", "y_px")
             patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
             return patch.settings, check(patch, part(checkpoint, 0.1, 1))
 
@@ -87,23 +89,25 @@ class DiagnosticsPanel(Panel):
         self.findings.set_findings([])
 
     def _drop_truth(self) -> None:
-        if self._truth:
+        if self._truth is not None:
             self.task.cancel()
             self._clear()
 
     def _ask_for_truth(self) -> None:
         self.session.require_run()
-        if path := ask_open_path(self, "True positions", "Tables (*.csv *.hdf5 *.parquet)"):
+        if TRUTH in (metadata := getattr(self.session.movie_layer, "metadata", {})):
+            self.compare(metadata[TRUTH])
+        elif path := ask_open_path(self, "True positions", "Tables (*.csv *.hdf5 *.parquet)"):
             self.compare(path)
 
-    def _compared(self, truth: Path, comparison: Comparison) -> None:
+    def _compared(self, truth: Truth, comparison: Comparison) -> None:
         self._truth, self._marks = truth, comparison.marks
         self.hint.setText(_LEGEND)
         self.findings.set_findings(comparison.findings)
         self._show_marks()
 
     def _follow_frame(self) -> None:
-        if self._truth and self.session.layers.get(MARKS) is not None:
+        if self.session.layers.get(MARKS) is not None:
             self._show_marks()
 
     def _show_marks(self) -> None:

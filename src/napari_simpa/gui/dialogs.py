@@ -5,17 +5,19 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog
 
 from napari_simpa.gui.panel import Panel
+from napari_simpa.io.files import unused
 
 
 def ask_save_path(panel: Panel, name: str, filters: str) -> Path | None:
-    """Nothing is ever overwritten, so the dialog does not offer to."""
-    start, option = str(_home(panel) / name), QFileDialog.Option.DontConfirmOverwrite
-    text, chosen = QFileDialog.getSaveFileName(panel, "Save", start, filters, options=option)
+    """Nothing is ever overwritten, so the dialog proposes a free name and does not offer to."""
+    start = unused(_home(panel), Path(name).stem, Path(name).suffix)
+    option = QFileDialog.Option.DontConfirmOverwrite
+    text, chosen = QFileDialog.getSaveFileName(panel, "Save", str(start), filters, options=option)
     if not text:
         return None
     path = Path(text)
     suffix = chosen.partition("*")[2].split(" ")[0].rstrip(")")
-    if not path.suffix or path.name == name:  # The kind was picked from the list, not typed.
+    if not path.suffix or path.name == start.name:  # The kind was picked from the list, not typed.
         path = path.with_name(path.stem + (suffix or path.suffix))
     return path
 

@@ -53,6 +53,8 @@ class FindingsView(QWidget):
         self.plot.clear()
         if chart := self._charts.get(self.choice.currentText()):
             self.plot.label(chart.x_label, chart.y_label)
-            for series, colour in zip(chart.series, cycle(PALETTE)):
+            coloured = list(zip(chart.series, cycle(PALETTE)))
+            for series, colour in coloured:
                 draw = self.plot.bars if series.kind == "bars" else self.plot.line
-                draw(series.x, series.y, colour, series.name)
+                draw(series.x, series.y, colour)
+            self.plot.legend({series.name: colour for series, colour in coloured if series.name})

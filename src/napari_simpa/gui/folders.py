@@ -1,12 +1,12 @@
 """Where a run goes when nobody says."""
 
-import itertools
 import re
 import uuid
 from pathlib import Path
 
 import platformdirs
 
+from napari_simpa.io.files import unused
 from napari_simpa.io.movie import Movie
 from napari_simpa.run import fits
 from napari_simpa.settings import Settings
@@ -23,8 +23,7 @@ def choose_folder(
     for folder in filter(None, [shown, *begun]):
         if folder.is_dir() and fits(movie, settings, folder):
             return folder
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(parent / name for name in names if not (parent / name).exists())
+    return unused(parent, name)
 
 
 def _default_parent(movie: Movie) -> Path:

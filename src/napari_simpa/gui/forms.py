@@ -210,7 +210,7 @@ def _editor(field: FieldInfo, edit: Callable[[Any], None]) -> QWidget:
 
 def _text(value: Any, digits: int) -> str:
     if isinstance(value, float):
-        return f"{float(f'{value:.{digits}g}'):.10g}"
+        return f"{value:.{max(digits, len(f'{value:.0f}'))}g}"  # Whole digits are never rounded.
     return "" if value is None else str(value)
 
 

@@ -13,6 +13,7 @@ from napari_simpa.gui.layers import calibration, is_result
 from napari_simpa.io import open_movie
 from napari_simpa.io.movie import COLOUR, Movie, as_movie
 
+TRUTH = "simpa_truth"  # the key of a sample's true positions, in its layer's metadata
 _CONTRAST_SAMPLE = 200_000
 _LARGEST_PIXEL_NM = 10_000  # More than this is a printer's resolution, or a unit gone astray.
 
@@ -24,7 +25,7 @@ def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
     step = 1 + movie.shape[1] * movie.shape[2] // _CONTRAST_SAMPLE
     pixels = np.concatenate([movie[frame].ravel()[::step] for frame in movie.spread(3)])
     if (finite := pixels[np.isfinite(pixels)]).size:
-        black, median, white = np.percentile(finite, [2, 50, 99.98])
+        black, median, white = np.percentile(finite, [2, 50, 99.8])
         white = max(white, median + 6 * (median - black))  # Noise stays dark in a sparse movie.
         style["contrast_limits"] = black, white if white > black else black + 1
     return movie, style, "image"

@@ -10,18 +10,17 @@ from qtpy.QtWidgets import QCheckBox
 from napari_simpa.analysis.thresholds import select
 from napari_simpa.gui import compiling
 from napari_simpa.gui.panel import Note, Panel
-from napari_simpa.gui.plots import Plot
 from napari_simpa.gui.result_layers import show_points
+from napari_simpa.gui.spot import SpotView
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run import measure
 from napari_simpa.run.plan import job_box
 from napari_simpa.settings import Frames, Region, Settings
 
-FITTED, RESIDUAL, POINTS, CLOUD = "Fitted image", "Residual", "Preview", "Posterior samples"
+FITTED, RESIDUAL, POINTS = "Fitted image", "Residual", "Preview"
 _SIDE_PX = 64  # of the part that is previewed when a larger frame has no region
-_SPOT_RADIUS_PX = 1.5
 _GAP_PX = 1
-_HINT = "Left to right: the data, the fit and what the fit leaves. Click a spot for its posterior."
+_HINT = "Left to right: data, fit, and what the fit leaves. Click a spot in the data."
 
 
 class PreviewPanel(Panel):
@@ -30,12 +29,8 @@ class PreviewPanel(Panel):
         self.live = self.add(QCheckBox("Preview the frame in view"))
         self.live.setToolTip("Analyses it again whenever a setting or the frame changes.")
         self.live.toggled.connect(self._toggle)
-        self.posterior = self.add(Note())
-        self.cloud = self.add(Plot(self.session, "x (px)", "y (px)", height=130))
-        self.cloud.setToolTip("Where the samples put the molecules near the click.")
-        self.cloud.setAspectLocked()
-        self.cloud.invertY()
-        self.cloud.hide()
+        self.hint = self.add(Note())
+        self.spot = self.add(SpotView(self.session))
         self.inspection: Any = None
         self._wanted: Any = None
         self._patch: Region | None = None
@@ -48,28 +43,8 @@ class PreviewPanel(Panel):
         self.follow_clicks(self.show_spot)
 
     def show_spot(self, y_px: float, x_px: float) -> None:
-        """How many molecules the samples put near this place, and where."""
-        if self.inspection is None:
-            return
-        samples, count = self.inspection.samples, self.inspection.n_samples
-        if not count or samples.empty:
-            self.posterior.setText("This model and effort keep no samples of single spots.")
-            return
-        near = samples[np.hypot(samples.y_px - y_px, samples.x_px - x_px) <= _SPOT_RADIUS_PX]
-        molecules = near["sample"].value_counts().clip(upper=3)
-        shares = np.bincount(molecules, minlength=4) / count
-        shares[0] = 1 - shares.sum()
-        names = "none", "one", "two", "three or more"
-        chances = ", ".join(
-            f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True)
-        )
-        self.posterior.setText(f"Molecules within {_SPOT_RADIUS_PX} px of the click: {chances}.")
-        style: dict[str, Any] = {"size": 0.05, "face_color": "red", "border_color": "red"}
-        points = near[["y_px", "x_px"]].to_numpy(float)
-        self.session.layers.show(CLOUD, points, "points", of_run=False, **style)
-        self.cloud.clear()
-        self.cloud.dots(points[:, 1], points[:, 0], "#ff3030")
-        self.cloud.setVisible(len(points) > 0)
+        if self.inspection is not None:
+            self.spot.describe(self.inspection, y_px, x_px)
 
     def _toggle(self, live: bool) -> None:
         self._wanted = self._patch = None
@@ -79,9 +54,9 @@ class PreviewPanel(Panel):
         else:
             self.task.cancel()
             self.inspection = None
-            self.posterior.setText("")
-            self.cloud.hide()
-            self.session.layers.remove(FITTED, RESIDUAL, POINTS, CLOUD)
+            self.hint.setText("")
+            self.spot.clear()
+            self.session.layers.remove(FITTED, RESIDUAL, POINTS)
             while self._covered:
                 self._covered.pop().visible = True
             self.viewer.reset_view()
@@ -132,7 +107,7 @@ class PreviewPanel(Panel):
         _, rows, columns = job_box(shape, settings)
         new = session.layers.get(FITTED) is None
         black, white = movie_layer.contrast_limits
-        reach = (white - black) / 4
+        reach = 5 * float(self.inspection.residual.std()) or 1
         panes = {
             FITTED: (self.inspection.fitted, movie_layer.colormap, (black, white)),
             RESIDUAL: (self.inspection.residual, "gray", (-reach, reach)),
@@ -144,10 +119,9 @@ class PreviewPanel(Panel):
             left += len(columns) + _GAP_PX
         kept = select(self.inspection.candidates, settings.thresholds)
         show_points(session, POINTS, kept, "#ffb000", of_run=False)
-        session.layers.remove(CLOUD)
-        self.cloud.hide()
+        self.spot.clear()
         self.say("")
-        self.posterior.setText(_HINT)
+        self.hint.setText(_HINT)
         if new:
             self._covered += session.layers.hide_run()
             session.layers.zoom_to(rows, range(columns.start, left))

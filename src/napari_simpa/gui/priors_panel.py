@@ -19,6 +19,7 @@ from napari_simpa.gui.setup_panel import SAMPLING
 from napari_simpa.priors import emitter, window
 from napari_simpa.priors.curve import PriorCurve
 from napari_simpa.progress import Checkpoint
+from napari_simpa.report.findings import with_unit
 from napari_simpa.run import measure
 from napari_simpa.settings import Settings
 
@@ -39,17 +40,17 @@ class PriorsPanel(Panel):
         self.preview.layout().setContentsMargins(0, 0, 0, 0)
         self.quantiles = self.add(QuantilePlot(session))
         self.quantiles.moved.connect(self._move_quantile)
-        self.plots: list[Plot] = []
-        self._titles: list[Note] = []
-        self._grid = QGridLayout(self.add(QWidget()))
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setVerticalSpacing(0)
         keys = [
             f"{section}.{key}"
             for section in _MODEL_OF
             for key in plain_keys(getattr(session.settings, section))
         ]
         self.form = self.add(SettingsForm(session, *(key for key in keys if key not in SAMPLING)))
+        self.plots: list[Plot] = []
+        self._titles: list[Note] = []
+        self._grid = QGridLayout(self.add(QWidget()))
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setVerticalSpacing(0)
         self._tried: Any = None
         self.watch(session.settings_changed)
 
@@ -95,17 +96,16 @@ class PriorsPanel(Panel):
             plot, title = Plot(self.session, height=58), Note()
             plot.hideAxis("left")
             plot.setToolTip("The prior: what is expected before a frame is seen.")
-            title.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
-            self._grid.addWidget(plot, 2 * line, column)
-            self._grid.addWidget(title, 2 * line + 1, column)
+            title.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
+            self._grid.addWidget(title, 2 * line, column)
+            self._grid.addWidget(plot, 2 * line + 1, column)
+            self._grid.setColumnStretch(column, 1)
             self.plots.append(plot)
             self._titles.append(title)
         for plot, title, curve in zip_longest(self.plots, self._titles, curves):
             plot.clear()
             plot.setVisible(curve is not None)
-            title.setText(
-                curve and (f"{curve.label} ({curve.unit})" if curve.unit else curve.label)
-            )
+            title.setText(curve and with_unit(curve.label, curve.unit))
             if curve is not None:
                 plot.area(curve.x, curve.density)
 

@@ -82,8 +82,9 @@ class RunBar(Panel):
         self.runner.pause(not self.runner.paused)
 
     def _save(self) -> None:
-        name = f"{self.session.require_run().path.stem}.csv"
-        if path := ask_save_path(self, name, _TABLES):
+        source = self.session.require_run().path
+        name = source.name if source.is_dir() else source.stem
+        if path := ask_save_path(self, f"{name}.csv", _TABLES):
             self.save_table(path)
 
     def _candidates(self) -> list[Any]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_simpa.gui.layers import calibration
-from napari_simpa.gui.movies import layer_data
+from napari_simpa.gui.movies import TRUTH, layer_data
 from napari_simpa.io.movie import Metadata, Movie
 from napari_simpa.simulate import catalogue, thesis
 
@@ -25,4 +25,7 @@ def _layers(name: str, stack: np.ndarray, truth: pd.DataFrame, metadata: Metadat
     marks = {"name": "Truth", "symbol": "cross", "size": 1, "face_color": "red", "visible": False}
     marks |= {"border_width": 0, "features": truth, **calibration(metadata.pixel_size_nm)}
     positions = truth[["frame", "y_px", "x_px"]].to_numpy(float)
-    return [(movie, style | {"name": name}, kind), (positions, marks, "points")]
+    return [
+        (movie, style | {"name": name, "metadata": {TRUTH: truth}}, kind),
+        (positions, marks, "points"),
+    ]

@@ -17,6 +17,7 @@ from napari_simpa.gui.restore import show_movie
 from napari_simpa.gui.runner import Runner
 from napari_simpa.io import open_movie
 from napari_simpa.settings import file as settings_file
+from napari_simpa.settings.command import command_line
 
 # How each model samples. Their other settings are priors.
 SAMPLING = (
@@ -105,7 +106,7 @@ class SetupPanel(Panel):
         settings, stated = self.session.settings, self.session.pixel_size_nm
         if stated != open_movie(path, settings.channel, settings.position).metadata.pixel_size_nm:
             settings = settings.model_copy(update={"pixel_size_nm": stated})
-        command = settings_file.command_line(settings, path, self.runner.folder)
+        command = command_line(settings, path, self.runner.folder)
         QApplication.clipboard().setText(command)
         self.say(f"Copied: {command}")
 

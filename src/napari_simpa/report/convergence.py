@@ -7,7 +7,7 @@ import numpy as np
 from napari_simpa.analysis.diagnostics import Mixing, agreement, mixing
 from napari_simpa.priors.curve import PriorCurve
 from napari_simpa.progress import Checkpoint, carry_on
-from napari_simpa.report.findings import Chart, Finding, Series, rounded
+from napari_simpa.report.findings import Chart, Finding, Series, rounded, with_unit
 from napari_simpa.report.trials import Patch, Trial, describe, run_trials, too_few
 from napari_simpa.settings.file import update
 
@@ -42,7 +42,7 @@ def _verdict(chains: list[Trial], parameters: list[Finding]) -> Finding:
         return Finding("No verdict", text)
     if complaint := too_few(chains[0]):
         return complaint
-    shared = np.mean([agreement(*pair) for pair in combinations(rows, 2)])
+    shared = np.mean([agreement(*pair) for pair in combinations(rows, 2)]).round(2)
     evidence = f"{len(chains)} chains share {shared:.0%} of {count:,} localisations ({where})."
     longer = "Raise the effort"
     if settings.window.iterations if settings.model == "window" else settings.emitter.sweeps:
@@ -64,7 +64,7 @@ def _verdict(chains: list[Trial], parameters: list[Finding]) -> Finding:
 def _parameter(name: str, draws: np.ndarray, mixed: Mixing, curve: PriorCurve | None) -> Finding:
     label = curve.label if curve else name.replace("_", " ").capitalize()
     unit = curve.unit if curve else ""
-    axis = f"{label} ({unit})" if unit else label
+    axis = with_unit(label, unit)
     estimate = f"{rounded(np.nanmean(draws))} ± {rounded(np.nanstd(draws), 2)} {unit}".rstrip()
     text = f"{estimate}, R-hat {mixed.r_hat:.2f}, {mixed.effective_samples:,.0f} effective samples."
     shown = np.arange(draws.shape[1])[:: draws.shape[1] // _MOST_TRACE_POINTS + 1]
@@ -83,5 +83,5 @@ def _parameter(name: str, draws: np.ndarray, mixed: Mixing, curve: PriorCurve | 
 
 def posterior_series(draws: np.ndarray, name: str) -> Series:
     """A histogram of height 1, so that a narrow posterior does not flatten what is beside it."""
-    counts, edges = np.histogram(draws[np.isfinite(draws)].astype(float), 25)
+    counts, edges = np.histogram(draws[np.isfinite(draws)].astype(float), "sqrt")
     return Series("bars", edges, counts / max(counts.max(), 1), name)

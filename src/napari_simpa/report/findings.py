@@ -54,6 +54,10 @@ class Length(NamedTuple):
         return f"{rounded(length_px * self.per_px, digits)} {self.unit}"
 
 
+def with_unit(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
 def rounded(value: float, digits: int = 3) -> str:
     """To significant digits, without an exponent for everyday sizes."""
     return f"{float(f'{value:.{digits}g}'):,.10g}"

@@ -3,33 +3,18 @@
 import numpy as np
 
 from napari_simpa import psf
+from napari_simpa.camera.summary import describe
 from napari_simpa.priors import window
-from napari_simpa.report.findings import Chart, Finding, Length, Series, rounded
+from napari_simpa.report.findings import Chart, Finding, Length, Series
 from napari_simpa.run import Run
-
-_KINDS = {"emccd": "EMCCD", "scmos": "sCMOS, or no EM gain"}
-_SOURCES = {"file": "from the movie's file", "maps": "from the pixel maps"}
 
 
 def camera(run: Run) -> list[Finding]:
     measured = run.settings.measured.camera
     if measured is None or run.settings.model == "window":
         return [Finding("Not used", "The window model works on the camera's raw counts.")]
-    values = {
-        "kind": ("Type", _KINDS[measured.kind]),
-        "gain": ("Gain", f"{rounded(measured.gain)} ADU per photoelectron"),
-        "offset": ("Offset", f"{rounded(measured.offset, 4)} ADU"),
-        "read_variance": ("Read variance", f"{rounded(measured.read_variance)} ADU²"),
-    }
-    findings = []
-    for key, (title, text) in values.items():
-        source = measured.sources.get(key, "measured")
-        error = (
-            f" (standard error {rounded(measured.errors[key], 2)})"
-            if key in measured.errors
-            else ""
-        )
-        findings.append(Finding(title, f"{text}, {_SOURCES.get(source, source)}{error}."))
+    lines = (line.rpartition(": ") for line in describe(measured))
+    findings = [Finding(title or "Note", text) for title, _, text in lines]
     return findings + [Finding("Note", note) for note in measured.notes]
 
 
@@ -61,8 +46,6 @@ def spot_shape(run: Run) -> list[Finding]:
 def spot_strip(run: Run) -> np.ndarray | None:
     """The emitter model's spots side by side, from the sharpest to the widest."""
     measured = run.settings.measured.psf
-    return (
-        np.hstack(list(psf.images(measured)))
-        if run.settings.model == "emitter" and measured
-        else None
-    )
+    if run.settings.model == "window" or measured is None:
+        return None
+    return np.hstack(list(psf.images(measured)))

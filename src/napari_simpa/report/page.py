@@ -1,16 +1,11 @@
 """The report: one HTML page that needs no other file and runs no script."""
 
-import base64
-import io
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import chain, cycle
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import jinja2
-from matplotlib.figure import Figure
 
 from napari_simpa import __version__
 from napari_simpa.analysis import drift
@@ -24,7 +19,8 @@ from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.psf import STEPS
 from napari_simpa.report import instrument
 from napari_simpa.report.convergence import check_convergence
-from napari_simpa.report.findings import PALETTE, Chart, Finding, Length
+from napari_simpa.report.figures import embed_chart, embed_png
+from napari_simpa.report.findings import Finding, Length
 from napari_simpa.report.methods import methods
 from napari_simpa.report.picture import reconstruct, save_picture
 from napari_simpa.report.quality import assess
@@ -63,7 +59,9 @@ def write_report(
         sections[_PSF] = instrument.spot_shape(results)
         if (spots := instrument.spot_strip(results)) is not None:
             nm = results.pixel_size_nm and results.pixel_size_nm / STEPS
-            pictures[_PSF] = _png(partial(write_image, spots, pixel_size_nm=nm, pixel_px=1 / STEPS))
+            pictures[_PSF] = embed_png(
+                partial(write_image, spots, pixel_size_nm=nm, pixel_px=1 / STEPS)
+            )
         sections |= _sampled(results, movie, sensitivity, part(checkpoint, 0.3, 0.95))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -74,12 +72,12 @@ def write_report(
         name=results.path.name,
         facts=_facts(results),
         notes=results.table.notes,
-        picture=_png(partial(save_picture, picture)),
+        picture=embed_png(partial(save_picture, picture)),
         pictures=pictures,
         drawing=picture.settings,
         picture_pixel=Length.of(results.pixel_size_nm)(picture.pixel_px),
         sections=sections,
-        chart_image=_chart,
+        chart_image=embed_chart,
         methods=methods(results, picture.settings, list(chain(*sections.values()))),
         settings=dump(results.settings)[0].decode() if isinstance(results, Run) else None,
         version=__version__,
@@ -101,7 +99,7 @@ def _facts(results: Results) -> dict[str, str]:
     if results.drift:
         verdict = drift.describe(results.drift, results.uncorrected, results.pixel_size_nm)
         facts["Drift"] = f"corrected. {verdict}"
-    kept, found = len(results.localizations), len(results.unfiltered)
+    kept, found = len(results.selection), len(results.thresholded)
     facts["Localisations"] = f"{kept:,}" + f" after filters, of {found:,}" * (kept < found)
     return facts
 
@@ -140,38 +138,3 @@ def _fitted(picture: Reconstruction) -> Reconstruction:
         magnification = max(magnification, _SMALLEST_PICTURE_PX // side)
     drawing = picture.settings.model_copy(update={"pixel_nm": None, "magnification": magnification})
     return replace(picture, settings=drawing)
-
-
-def _png(write: Callable[[Path], None]) -> str:
-    with TemporaryDirectory(prefix="simpa-") as folder:
-        write(path := Path(folder, "picture.png"))
-        return _embedded(path.read_bytes(), "png")
-
-
-def _chart(chart: Chart) -> str:
-    figure = Figure(figsize=(4.2, 2.6), layout="constrained")
-    axes = figure.subplots()
-    for series, colour in zip(chart.series, cycle(PALETTE)):
-        if series.kind == "bars":
-            axes.stairs(
-                series.y,
-                series.x,
-                fill=True,
-                fc=colour + "80",
-                ec=colour,
-                lw=0.6,
-                label=series.name,
-            )
-        else:
-            axes.plot(series.x, series.y, color=colour, linewidth=1.2, label=series.name)
-    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    axes.set_title(chart.title, fontsize="medium")
-    axes.spines[["top", "right"]].set_visible(False)
-    if any(series.name for series in chart.series):
-        axes.legend(frameon=False, fontsize="small")
-    figure.savefig(file := io.BytesIO(), format="svg")
-    return _embedded(file.getvalue(), "svg+xml")
-
-
-def _embedded(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

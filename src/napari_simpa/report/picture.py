@@ -3,10 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from napari_simpa.analysis.drift import apply_drift
-from napari_simpa.analysis.filters import apply_filters
 from napari_simpa.analysis.reconstruction import Reconstruction
 from napari_simpa.io.files import refuse_existing
 from napari_simpa.io.images import white_level, write_image
@@ -16,13 +13,8 @@ from napari_simpa.settings.render import RenderSettings
 
 def reconstruct(results: Results, settings: RenderSettings | None = None) -> Reconstruction:
     settings = settings or results.settings.render
-    rows = all_candidates(results) if settings.method == "posterior" else results.localizations
-    return Reconstruction(rows, results.shape, results.pixel_size_nm, settings)
-
-
-def all_candidates(results: Results) -> pd.DataFrame:
-    """Like the localisations, corrected and filtered, but with no threshold."""
-    return apply_filters(apply_drift(results.candidates, results.drift), results.settings.filters)
+    rows = results.unthresholded if settings.method == "posterior" else results.selection
+    return Reconstruction(rows.among, results.shape, results.pixel_size_nm, settings, rows.kept)
 
 
 def save_picture(reconstruction: Reconstruction, path: str | Path) -> None:

@@ -11,7 +11,7 @@ from napari_simpa.analysis.diagnostics import agreement
 from napari_simpa.priors import emitter, window
 from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.report.convergence import FAIR_AGREEMENT, posterior_series
-from napari_simpa.report.findings import Chart, Finding
+from napari_simpa.report.findings import Chart, Finding, with_unit
 from napari_simpa.report.trials import Patch, Trial, describe, run_trials, too_few
 from napari_simpa.settings import Settings
 from napari_simpa.settings.file import update
@@ -47,7 +47,7 @@ def judge_variants(base: Trial, again: Trial, tried: list[tuple[Variant, Trial]]
     if complaint := too_few(base):
         return [complaint]
     count, where = len(base.rows), describe(base.box)
-    by_chance = agreement(base.rows, again.rows)
+    by_chance = round(agreement(base.rows, again.rows), 2)
     findings = [
         _prior(base, [pair for pair in tried if pair[0].prior == prior], by_chance)
         for prior in dict.fromkeys(variant.prior for variant, _ in tried)
@@ -81,7 +81,7 @@ def _prior(base: Trial, tried: list[tuple[Variant, Trial]], by_chance: float) ->
     if trace in base.traces and (curve := base.curves.get(trace)):
         named = [("as set", base), *((variant.how, trial) for variant, trial in tried)]
         series = [posterior_series(trial.traces[trace], name) for name, trial in named]
-        axis = f"{curve.label} ({curve.unit})" if curve.unit else curve.label
+        axis = with_unit(curve.label, curve.unit)
         charts.append(Chart(f"{prior}: posteriors", axis, "Relative density", series))
     return Finding(prior, f"{'; '.join(clauses)}.", good, tuple(charts))
 

@@ -2,7 +2,7 @@
 
 from math import prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from napari_simpa.report.findings import Chart, Finding, Length, Series
 from napari_simpa.report.quality import as_recorded
 from napari_simpa.run import Results, Run
 
+Truth: TypeAlias = str | Path | pd.DataFrame
+
 
 class Comparison(NamedTuple):
     """`marks` has frame, x_px, y_px and outcome (hit, false or miss), in order of frame."""
@@ -20,16 +22,19 @@ class Comparison(NamedTuple):
     marks: pd.DataFrame
 
 
-def load_truth(results: Results, path: str | Path) -> tuple[pd.DataFrame, int]:
+def load_truth(results: Results, truth: Truth) -> tuple[pd.DataFrame, int]:
     """The true positions in the part of the movie that was analysed, and its number of pixels."""
-    job = results.plan.job if isinstance(results, Run) else None
-    n_pixels = prod(map(len, job) if job else results.shape)
-    return evaluate.read_truth(path, results.table, job), n_pixels
+    rows = truth if isinstance(truth, pd.DataFrame) else evaluate.read_truth(truth, results.table)
+    if not isinstance(results, Run):
+        return rows.reset_index(drop=True), prod(results.shape)
+    for name, axis in zip(("frame", "y_px", "x_px"), results.plan.job, strict=True):
+        rows = rows[rows[name].between(axis.start - 0.5, axis.stop - 0.5, "left")]
+    return rows.reset_index(drop=True), prod(map(len, results.plan.job))
 
 
-def compare_with_truth(results: Results, path: str | Path) -> Comparison:
+def compare_with_truth(results: Results, source: Truth) -> Comparison:
     """The truth is where the camera saw the molecules, so drift correction is left out."""
-    (truth, n_pixels), found = load_truth(results, path), as_recorded(results)
+    (truth, n_pixels), found = load_truth(results, source), as_recorded(results)
     scores = evaluate.scores(found, truth)
     if not scores.paired:
         text = f"None of {scores.found:,} localisations is near one of {scores.true:,} true ones."

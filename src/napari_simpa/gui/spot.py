@@ -1,0 +1,76 @@
+"""What the preview knows of the spot that was clicked."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_simpa.blocks import Inspection
+from napari_simpa.gui.panel import Note
+from napari_simpa.gui.plots import Plot
+from napari_simpa.gui.session import Session
+
+CLOUD = "Posterior samples"
+_RADIUS_PX = 1.5
+_RED = "#ff3030"
+
+
+class SpotView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._layers = session.layers
+        self.note, self.cloud = Note(), Plot(session, "x (px)", "y (px)", height=130)
+        self.cloud.setToolTip("Where the samples put the molecules near the click.")
+        self.cloud.setAspectLocked()
+        self.cloud.invertY()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.note)
+        column.addWidget(self.cloud)
+        self.hide()
+
+    def describe(self, inspection: Inspection, y_px: float, x_px: float) -> None:
+        self.cloud.hide()
+        if "score" in inspection.candidates:
+            self.note.setText(_scores(_near(inspection.candidates, y_px, x_px)))
+        elif inspection.n_samples < 2:
+            self.note.setText("To see samples, draw a smaller region on the Setup tab.")
+        else:
+            samples = _near(inspection.samples, y_px, x_px)
+            self.note.setText(_chances(samples, inspection.n_samples))
+            self._draw(samples[["y_px", "x_px"]].to_numpy(float))
+        self.show()
+
+    def clear(self) -> None:
+        self._layers.remove(CLOUD)
+        self.hide()
+
+    def _draw(self, points: np.ndarray) -> None:
+        style: dict[str, Any] = {"size": 0.05, "face_color": _RED, "border_color": _RED}
+        self._layers.show(CLOUD, points, "points", of_run=False, **style)
+        self.cloud.clear()
+        self.cloud.dots(points[:, 1], points[:, 0], _RED)
+        self.cloud.setVisible(len(points) > 0)
+
+
+def _near(rows: pd.DataFrame, y_px: float, x_px: float) -> pd.DataFrame:
+    return rows[np.hypot(rows["y_px"] - y_px, rows["x_px"] - x_px) <= _RADIUS_PX]
+
+
+def _chances(samples: pd.DataFrame, count: int) -> str:
+    molecules = np.bincount(samples["sample"], minlength=count).clip(max=3)
+    shares = np.bincount(molecules, minlength=4) / count
+    text = "Molecules within {} px of the click: none {:.0%}, one {:.0%}, two {:.0%}, more {:.0%}."
+    return text.format(_RADIUS_PX, *shares)
+
+
+def _scores(candidates: pd.DataFrame) -> str:
+    """The window model samples pixels and windows, so it has no cloud of molecules."""
+    if candidates.empty:
+        return f"There is no candidate within {_RADIUS_PX} px of the click."
+    best = candidates.loc[candidates["score"].idxmax()]
+    return (
+        f"The best candidate here scores {best['score']:.2f}, where a sure one gets about 0.75. "
+        f"Its chance of being two molecules is {best['double_event']:.0%}."
+    )
