@@ -12,6 +12,7 @@ from napari_simpa.gui import compiling
 from napari_simpa.gui.preference import our_reader_preferred
 from napari_simpa.gui.session import Session
 from napari_simpa.gui.workbench import dock_workbench
+from napari_simpa.run.workers import Threads
 from napari_simpa.simulate.blinking import Scene, simulate
 from napari_simpa.window import WindowModel
 
@@ -152,14 +153,14 @@ def finish(workbench, session, click, wait):
 
 @pytest.fixture
 def gate(monkeypatch):
-    """Holds back all but the window model's first block, until it is set."""
-    opened, sample, tiling = threading.Event(), WindowModel.sample, WindowModel.tiling
+    """Holds back all but the window model's first block, before they take a core, until set."""
+    opened, sample, tiling = threading.Event(), Threads.sample, WindowModel.tiling
 
-    def held(self, pixels, block, rng, checkpoint):
+    def held(self, job, block, checkpoint):
         while block.number and not opened.wait(0.01):
             checkpoint(0)
-        return sample(self, pixels, block, rng, checkpoint)
+        return sample(self, job, block, checkpoint)
 
-    monkeypatch.setattr(WindowModel, "sample", held)
+    monkeypatch.setattr(Threads, "sample", held)
     monkeypatch.setattr(WindowModel, "tiling", lambda *given: tiling(*given)._replace(frames=10))
     return opened
