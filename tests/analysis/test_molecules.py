@@ -8,7 +8,7 @@ from scipy import stats
 
 from napari_simpa.analysis.molecules import count_by_linking, count_molecules, counting
 from napari_simpa.analysis.molecules.kinetics import draw_dark_times, missed_share, typical
-from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, heads, sweep
+from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, sweep
 from napari_simpa.errors import SimpaError
 
 
@@ -58,11 +58,12 @@ def exact(blinks, weights):
 @pytest.mark.parametrize("nearest", [3, 2])
 def test_moves_sample_the_exact_posterior(nearest):
     blinks, weights = tiny(nearest)
-    grouping, rng, seen, draws = Grouping.apart(4), np.random.default_rng(0), Counter(), 20_000
+    grouping, rng = Grouping.apart(blinks), np.random.default_rng(0)
+    seen, draws = Counter(), 20_000
     for _ in range(draws):
         for whole_tail in (False, True):
             sweep(blinks, weights, grouping, np.arange(4), whole_tail, False, rng)
-        seen[tuple(np.where(grouping.stray, -1, heads(grouping.before)))] += 1
+        seen[tuple(np.where(grouping.stray, -1, grouping.head))] += 1
 
     def distance(law):
         return sum(abs(seen[labels] / draws - p) for labels, p in law.items()) / 2

@@ -14,6 +14,7 @@ _GUESSED_UNCERTAINTY_PX = 0.2
 _LEAST_UNCERTAINTY_PX = 1e-3
 _LINK_REACH_PX = 1.5
 _LINK_SIGMAS = 4.0
+_BAND_PX = 4
 _POOLING = {
     "frame": "min",
     "frames": "sum",
@@ -48,13 +49,13 @@ def link(
 
     Rows are linked if their distance is explained by their uncertainties, plus `slack_px`.
     """
-    reach = _LINK_REACH_PX + slack_px
-    frame, x, y, sd = (
-        np.asarray(rows[name], float) for name in ("frame", *POSITION, "uncertainty_px")
-    )
-    order = np.lexsort((x, frame))
+    frame = np.asarray(rows["frame"], np.int32)
+    x, y, sd = (np.asarray(rows[name], np.float32) for name in (*POSITION, "uncertainty_px"))
+    order = _by_band(frame, x)
     track = np.empty(len(frame), np.int64)
-    track[order] = _link(frame[order], x[order], y[order], sd[order], gap, slack_px, reach)
+    track[order] = _link(
+        frame[order], x[order], y[order], sd[order], gap, slack_px, _LINK_REACH_PX + slack_px
+    )
     return track
 
 
@@ -143,3 +144,15 @@ def central(positions: np.ndarray, most: int) -> np.ndarray:
         distance = np.abs(positions - np.median(positions, axis=0)).max(axis=1)
         chosen[np.argpartition(distance, most)[:most]] = True
     return chosen
+
+
+def nearby_first(positions: np.ndarray) -> np.ndarray:
+    """An order that keeps neighbours close in memory: in bands of y, and by x within each."""
+    return _by_band(positions[:, 1] // _BAND_PX, positions[:, 0])
+
+
+def _by_band(band: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The order of whole-numbered bands, and of x within each. One key sorts faster than two."""
+    key = band * (float(x.max(initial=0)) - float(x.min(initial=0)) + np.float64(1))
+    key += x
+    return np.argsort(key, kind="stable")

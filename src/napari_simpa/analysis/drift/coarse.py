@@ -1,14 +1,16 @@
 """A first path, to about a pixel, from the cross-correlation of stretches of the movie."""
 
-from functools import partial
+from functools import cache
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
+from napari_simpa.analysis.blinks import central
 from napari_simpa.analysis.drift.path import along
 
 _STEP_PX = 0.5
 _SIDE = 256  # the field is wrapped around this grid, which leaves the correlation's peak in place
+_MOST_BLINKS = 200_000  # more would fill the grid
 _SEGMENT_BLINKS = 60
 _SEGMENTS = (12, 48, 160)
 _MEMORY = 0.9
@@ -16,6 +18,8 @@ _MEMORY = 0.9
 
 def coarse_path(time: np.ndarray, positions: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Long stretches find slow drift in poor data; short ones then follow jumps and fast drift."""
+    chosen = central(positions, _MOST_BLINKS)
+    time, positions = time[chosen], positions[chosen]
     order = np.argsort(time, kind="stable")
     path = np.zeros((len(knots), 2))
     for count in np.clip(len(time) // _SEGMENT_BLINKS, 1, _SEGMENTS):
@@ -52,8 +56,16 @@ def _occupied(positions: np.ndarray) -> np.ndarray:
 
 def _significance(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """How well the two match at every shift, in standard deviations of a chance match."""
-    blur = partial(ndimage.gaussian_filter, mode="wrap")
-    contrast = np.log1p(blur(reference, 0.8) / (blur(reference, 4) + reference.mean()))
-    contrast -= blur(contrast, 4)
-    variance = max(np.vdot(image, blur(contrast**2, 4)), image.sum() * np.mean(contrast**2), 1e-9)
-    return fft.irfft2(fft.rfft2(image) * fft.rfft2(contrast).conj()) / np.sqrt(variance)
+    spectrum, seen = fft.rfft2(reference), fft.rfft2(image)
+    sharp, broad = (fft.irfft2(spectrum * _blur(sigma)).clip(0) for sigma in (0.8, 4))
+    contrast = fft.rfft2(np.log1p(sharp / (broad + reference.mean()))) * (1 - _blur(4))
+    power = fft.irfft2(contrast) ** 2
+    variance = max(np.vdot(fft.irfft2(seen * _blur(4)), power), image.sum() * power.mean(), 1e-9)
+    return fft.irfft2(seen * contrast.conj()) / np.sqrt(variance)
+
+
+@cache
+def _blur(sigma: float) -> np.ndarray:
+    """The spectrum of a Gaussian filter."""
+    squared = fft.fftfreq(_SIDE)[:, None] ** 2 + fft.rfftfreq(_SIDE) ** 2
+    return np.exp(-2 * (np.pi * sigma) ** 2 * squared).astype(np.float32)

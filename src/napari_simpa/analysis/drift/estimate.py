@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from napari_simpa.analysis.blinks import POSITION, central, merge_blinks, with_uncertainty
+from napari_simpa.analysis.blinks import (
+    POSITION,
+    central,
+    merge_blinks,
+    nearby_first,
+    with_uncertainty,
+)
 from napari_simpa.analysis.drift.coarse import coarse_path
 from napari_simpa.analysis.drift.fiducials import fiducial_evidence, find_fiducials
 from napari_simpa.analysis.drift.pairs import Pairing
@@ -19,6 +25,9 @@ _MOST_KNOTS = 500
 _FEWEST_BLINKS = 100
 _MOST_BLINKS = 100_000
 _BLURS_PX = np.concatenate([np.geomspace(0.4, 0.015, 16), np.zeros(6)])
+# While the path is vague, a sample of each half's blinks does as well as all of them.
+_TARGETS = np.concatenate([np.full(13, 5000), np.geomspace(6000, _MOST_BLINKS / 2, 9)])
+_LEARNING_TARGETS, _JUDGING_TARGETS = 2500, 15_000
 _FINAL_BLURS_PX = (0.05, 0.02, 0.0, 0.0)
 _CONVINCING_LOG_ODDS = 3.0
 _INFORMATIVE_LOG_ODDS = 30.0
@@ -74,26 +83,29 @@ def _from_blinks(blinks: pd.DataFrame, knots: np.ndarray, checkpoint: Checkpoint
     positions = blinks[POSITION].to_numpy(float)
     start = coarse_path(time, positions, knots)
     positions = positions - along(start, knots, time)
-    chosen = central(positions, _MOST_BLINKS)
+    chosen = np.flatnonzero(central(positions, _MOST_BLINKS))
+    chosen = chosen[nearby_first(positions[chosen])]
     across = positions[chosen, np.argmax(positions[chosen].std(axis=0))]
-    halves = np.array_split(np.argsort(across), 2)
-    pairing, prior = Pairing(blinks[chosen], time[chosen], knots), PathPrior(len(knots))
+    halves = [np.sort(half) for half in np.array_split(np.argsort(across), 2)]
+    pairing, prior = Pairing(blinks.iloc[chosen], time[chosen], knots), PathPrior(len(knots))
     paths = [start, start]
-    for step, blur_px in enumerate(_BLURS_PX):
+    for step, (blur_px, most) in enumerate(zip(_BLURS_PX, _TARGETS, strict=True)):
         checkpoint(0.1 + 0.8 * step / len(_BLURS_PX))
         evidence = []
         for own, other, half in zip(paths, paths[::-1], halves, strict=True):
-            pairing.learn(other, blur_px, half)
-            evidence.append(pairing.evidence(own, blur_px, half))
+            pairing.learn(other, blur_px, _spread(half, _LEARNING_TARGETS))
+            evidence.append(pairing.evidence(own, blur_px, _spread(half, most)))
         posterior = prior.fit(Evidence(*map(np.add, *evidence)))
         paths = [prior.path(half) for half in evidence]
 
+    judges = [_spread(half, _JUDGING_TARGETS) for half in halves[::-1]]
+
     def held_out(paths: Iterable[np.ndarray]) -> float:
-        return sum(map(pairing.log_likelihood, paths, halves[::-1]))
+        return sum(map(pairing.log_likelihood, paths, judges))
 
     moving, still = held_out(paths), held_out(np.zeros_like(paths))
     shaken = held_out(paths + np.random.default_rng(0).normal(0, 0.5, start.shape))
-    if max(moving, still) - shaken < _INFORMATIVE_LOG_ODDS + len(across) / 50:
+    if max(moving, still) - shaken < _INFORMATIVE_LOG_ODDS + sum(map(len, judges)) / 50:
         raise SimpaError(
             "There are too few localisations to estimate drift: too few molecules blink again, "
             "and they form no sharp structure."
@@ -106,3 +118,7 @@ def _from_blinks(blinks: pd.DataFrame, knots: np.ndarray, checkpoint: Checkpoint
     variance = ndimage.uniform_filter1d(np.mean(disagreement**2, axis=1), len(knots) // 8 + 1)
     uncertainty = np.sqrt(np.maximum(posterior.uncertainty**2, variance))
     return Posterior(posterior.path, uncertainty, min(posterior.log_odds, moving - still))
+
+
+def _spread(blinks: np.ndarray, most: float) -> np.ndarray:
+    return blinks[np.linspace(0, len(blinks) - 1, min(len(blinks), int(most))).astype(int)]

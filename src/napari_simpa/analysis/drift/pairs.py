@@ -5,19 +5,23 @@ narrowest holds only the two uncertainties (the same molecule); wider ones stand
 structure. Their weights depend on the time between the blinks and are learned by EM.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
 from napari_simpa.analysis.blinks import POSITION
-from napari_simpa.analysis.drift.path import along, nearest_knot
+from napari_simpa.analysis.drift.path import nearest_knot
 from napari_simpa.analysis.drift.prior import Evidence
-from napari_simpa.jit import kernel
+from napari_simpa.jit import inner, kernel
 
 _WIDTHS_PX = np.array([0.0, 0.05, 0.15, 0.45])
 _LEAST_SHARE = 0.02
 _REACH_SIGMAS = 3.5
 _MOST_PARTNERS = 48  # for each blink and width; in a crowd they stand for the rest
+_BUCKETS_PER_BLINK = 2
+_SCRAMBLE = 2654435761  # spreads the rows of cells over the buckets
 
 
 class Pairing:
@@ -28,8 +32,11 @@ class Pairing:
         self.variance = blinks["uncertainty_px"].to_numpy(float) ** 2
         self.first = blinks["frame"].to_numpy(np.int64)
         self.last = self.first + blinks["frames"].to_numpy(np.int64) - 1
-        self.time, self.knots = time, knots
         self.knot = nearest_knot(time, knots)
+        place = np.interp(time, knots, np.arange(len(knots)))
+        self.previous = place.astype(np.int64).clip(max=len(knots) - 2)
+        self.onward = (place - self.previous)[:, None]  # the way from that knot to the next
+        self.usual_variance = np.quantile(self.variance, 0.75)
 
         counts = np.bincount(self.knot, minlength=len(knots)).astype(float)
         self.octave = np.log2(np.arange(len(knots)).clip(1)).astype(np.int64)
@@ -42,7 +49,7 @@ class Pairing:
     def learn(self, path: np.ndarray, blur_px: float, targets: np.ndarray) -> None:
         """Update the weights from the pairs that the `targets` find along the path."""
         shares = self._pair(path, blur_px, targets)[2]
-        self.weights = (shares + 0.5) / self.pairs * len(self.time) / len(targets)
+        self.weights = (shares + 0.5) / self.pairs * len(self.knot) / len(targets)
         self.unpaired = max(1 - shares.sum() / len(targets), 0.01)
 
     def evidence(self, path: np.ndarray, blur_px: float, targets: np.ndarray) -> Evidence:
@@ -61,18 +68,47 @@ class Pairing:
         return self._pair(path, 0.0, targets)[-1]
 
     def _pair(self, path: np.ndarray, blur_px: float, targets: np.ndarray) -> tuple:
-        positions = self.positions - along(path, self.knots, self.time)
+        steps = np.diff(path, axis=0).take(self.previous, axis=0)
+        positions = self.positions - path.take(self.previous, axis=0) - self.onward * steps
         widths = _WIDTHS_PX**2 + blur_px**2
-        reach = _REACH_SIGMAS * np.sqrt(widths + 2 * np.quantile(self.variance, 0.75))
-        cells = np.floor((positions - positions.min(0)) / reach[:, None, None]).astype(np.int64)
-        stride = cells[..., 0].max() + 3
-        keys = cells[..., 1] * stride + cells[..., 0]
-        order = np.argsort(keys, axis=1)
+        reach = _REACH_SIGMAS * np.sqrt(widths + 2 * self.usual_variance)
         return _pair(
             targets, positions, self.variance, self.first, self.last, self.knot, self.octave,
-            keys, np.take_along_axis(keys, order, 1), order, stride,
             widths, reach, self.weights, self.unpaired / self.area,
         )  # fmt: skip
+
+
+@inner
+def _bucket(x: float, y: float, side: float, down: int, buckets: int) -> int:
+    """Of the square cell at this place, or of one above or below. A row's cells lie in a row."""
+    return (math.floor(x / side) + (math.floor(y / side) + down) * _SCRAMBLE) & (buckets - 1)
+
+
+@kernel
+def _sorted_by_bucket(positions: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each size of cell, the blinks in order, and where each bucket's begin.
+
+    The first two buckets come again at the end, so that any three in a row are one stretch.
+    """
+    size, buckets = len(positions), 4
+    while buckets < _BUCKETS_PER_BLINK * size:
+        buckets *= 2
+    order = np.empty((len(sides), 2 * size), np.int32)
+    starts = np.zeros((len(sides), buckets + 3), np.int32)
+    own = np.empty(size, np.int64)
+    for w in range(len(sides)):
+        for i in range(size):
+            own[i] = _bucket(positions[i, 0], positions[i, 1], sides[w], 0, buckets)
+            starts[w, own[i]] += 1
+        for bucket in range(buckets):
+            starts[w, bucket + 1] += starts[w, bucket]
+        for i in range(size):
+            starts[w, own[i]] -= 1
+            order[w, starts[w, own[i]]] = i
+        starts[w, buckets + 1], starts[w, buckets + 2] = size + starts[w, 1], size + starts[w, 2]
+        for place in range(starts[w, 2]):
+            order[w, size + place] = order[w, place]
+    return order, starts
 
 
 @kernel
@@ -84,10 +120,6 @@ def _pair(
     last: np.ndarray,
     knot: np.ndarray,
     octave: np.ndarray,
-    keys: np.ndarray,
-    sorted_keys: np.ndarray,
-    order: np.ndarray,
-    stride: int,
     widths: np.ndarray,
     reach: np.ndarray,
     weights: np.ndarray,
@@ -95,48 +127,53 @@ def _pair(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
     """The E step. Sums the pairs' precisions between knots, their pull on each knot, their shares
     by width and lag, and the log-density's curvature, squared slope and value."""
+    order, starts = _sorted_by_bucket(positions, reach)
+    buckets = starts.shape[1] - 3
     links = np.zeros((len(octave), len(octave)))
     score = np.zeros((len(octave), 2))
     shares = np.zeros(weights.shape)
     curvature = np.zeros(weights.shape[1])
     scatter = log_likelihood = 0.0
     room = len(widths) * _MOST_PARTNERS
-    partner, width, density = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+    partners, terms = np.empty((room, 3), np.int64), np.empty((room, 4))
     for j in targets:
+        x, y = positions[j, 0], positions[j, 1]
         found, total, slope_x, slope_y = 0, unpaired, 0.0, 0.0
         for w in range(len(widths)):
-            for row in range(-1, 2):
-                key = keys[w, j] + row * stride
-                start = np.searchsorted(sorted_keys[w], key - 1)
-                stop = np.searchsorted(sorted_keys[w], key + 2)
+            for down in range(-1, 2):
+                left = (_bucket(x, y, reach[w], down, buckets) - 1) & (buckets - 1)
+                start, stop = starts[w, left], starts[w, left + 3]
                 skip = (stop - start) // (_MOST_PARTNERS // 3) + 1
                 for place in range(start + j % skip, stop, skip):
                     i = order[w, place]
-                    dx, dy = positions[j, 0] - positions[i, 0], positions[j, 1] - positions[i, 1]
-                    squared, lag = dx * dx + dy * dy, abs(knot[i] - knot[j])
-                    touching = first[i] <= last[j] + 1 and first[j] <= last[i] + 1
-                    if squared > reach[w] ** 2 or lag == 0 or touching:
+                    dx, dy = x - positions[i, 0], y - positions[i, 1]
+                    squared = dx * dx + dy * dy
+                    if squared > reach[w] ** 2 or knot[i] == knot[j]:
                         continue
-                    v = variance[i] + variance[j] + widths[w]
-                    height = skip * weights[w, octave[lag]] / (2 * np.pi * v)
-                    partner[found], width[found] = i, w
-                    density[found] = height * np.exp(-squared / (2 * v))
-                    total += density[found]
-                    slope_x += density[found] * dx / v
-                    slope_y += density[found] * dy / v
+                    if first[i] <= last[j] + 1 and first[j] <= last[i] + 1:
+                        continue
+                    lag = octave[abs(knot[i] - knot[j])]
+                    tight = 1 / (variance[i] + variance[j] + widths[w])
+                    height = skip * weights[w, lag] * tight / (2 * np.pi)
+                    density = height * np.exp(np.float32(-squared * tight / 2))
+                    partners[found, 0], partners[found, 1], partners[found, 2] = knot[i], w, lag
+                    terms[found, 0], terms[found, 1] = density, tight
+                    terms[found, 2], terms[found, 3] = dx, dy
+                    total += density
+                    slope_x += density * dx * tight
+                    slope_y += density * dy * tight
                     found += 1
         log_likelihood += np.log(total)
         slope_x, slope_y = slope_x / total, slope_y / total
         for k in range(found):
-            i, share = partner[k], density[k] / total
-            dx, dy = positions[j, 0] - positions[i, 0], positions[j, 1] - positions[i, 1]
-            v = variance[i] + variance[j] + widths[width[k]]
-            precision, lag = share / v, octave[abs(knot[i] - knot[j])]
-            shares[width[k], lag] += share
-            links[knot[j], knot[i]] += precision
-            score[knot[i], 0] -= precision * dx / 2
-            score[knot[i], 1] -= precision * dy / 2
-            spread = dx * (dx / v - slope_x) + dy * (dy / v - slope_y)
+            other, w, lag = partners[k, 0], partners[k, 1], partners[k, 2]
+            share, tight, dx, dy = terms[k, 0] / total, terms[k, 1], terms[k, 2], terms[k, 3]
+            precision = share * tight
+            shares[w, lag] += share
+            links[knot[j], other] += precision
+            score[other, 0] -= precision * dx / 2
+            score[other, 1] -= precision * dy / 2
+            spread = dx * (dx * tight - slope_x) + dy * (dy * tight - slope_y)
             curvature[lag] += precision * (1 - spread / 2)
         score[knot[j], 0] += slope_x / 2
         score[knot[j], 1] += slope_y / 2

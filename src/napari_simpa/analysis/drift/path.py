@@ -41,13 +41,13 @@ def apply_drift(rows: pd.DataFrame, drift: Drift | None) -> pd.DataFrame:
     if drift is None:
         return rows
     frame = rows["frame"].to_numpy()
-    moved = {}
+    moved, blink = {}, pd.factorize(rows["blink"])[0] if "blink" in rows else None
     for axis, path in (("x_px", drift.x_px), ("y_px", drift.y_px)):
-        shift = pd.Series(path.take(frame, mode="clip"), rows.index, rows[axis].dtype)
+        shift = path.astype(rows[axis].dtype).take(frame, mode="clip")
         if f"frame_{axis}" in rows:
             moved[f"frame_{axis}"] = rows[f"frame_{axis}"] - shift
-        if "blink" in rows:
-            shift = shift.groupby(rows["blink"].to_numpy()).transform("mean")
+        if blink is not None:
+            shift = (np.bincount(blink, shift) / np.bincount(blink)).astype(shift.dtype)[blink]
         moved[axis] = rows[axis] - shift
     return rows.assign(**moved)
 

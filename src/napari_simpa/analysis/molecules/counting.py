@@ -4,10 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import spatial, special
+from scipy import special
 
-from napari_simpa.analysis.blinks import POSITION, central, leading, merge_blinks, pool, with_blinks
+from napari_simpa.analysis.blinks import (
+    POSITION,
+    central,
+    leading,
+    merge_blinks,
+    nearby_first,
+    pool,
+    with_blinks,
+)
 from napari_simpa.analysis.drift.fiducials import find_fiducials
+from napari_simpa.analysis.molecules.crowding import search_tree
 from napari_simpa.analysis.molecules.kinetics import missed_share, summarise, typical
 from napari_simpa.analysis.molecules.moves import NONE
 from napari_simpa.analysis.molecules.result import Molecules
@@ -28,6 +37,7 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
     blinks = merge_blinks(rows[find_fiducials(rows) < 0])
     if blinks.empty:
         raise SimpaError("There are no blinks to count molecules from.")
+    blinks = blinks.iloc[nearby_first(blinks[POSITION].to_numpy())]
     chosen = central(blinks[POSITION].to_numpy(), _LEARNING_BLINKS)
     learning = part(checkpoint, 0, 1 if chosen.all() else 0.3)
     sampler = _warm_sampler(blinks[chosen], _WARM_UP, part(learning, 0, 0.1))
@@ -43,7 +53,9 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
 
     for _ in range(2):
         sampler.regroup(lambda _: checkpoint(1), greedy=True)
-    is_start = np.mean([np.unpackbits(each, count=len(blinks)) for each in starts], axis=0)
+    is_start = sum(np.unpackbits(each, count=len(blinks)) / len(starts) for each in starts)
+    by_time = np.argsort(blinks.index)
+    starts = tuple(np.packbits(np.unpackbits(each)[by_time]) for each in starts)
     blinks, table = _tables(blinks, sampler, is_start)
     kinetics = summarise(blinks, typicals)
     missed = missed_share(blinks["photons"].to_numpy()) if "photons" in blinks else 0.0
@@ -53,7 +65,7 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
 
 def group_blinks(blinks: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> np.ndarray:
     """One plausible grouping of merged blinks, quickly: the first blink of each one's molecule."""
-    return _warm_sampler(blinks, _WARM_UP // 2, checkpoint).molecules()[0]
+    return _warm_sampler(blinks, _WARM_UP // 2, checkpoint).grouping.head
 
 
 def _warm_sampler(
@@ -93,8 +105,8 @@ def _warning(sampler: Sampler) -> tuple[str, bool]:
             "The molecules do not bleach, as in DNA-PAINT, so one busy site cannot be told from "
             "several. The count is that of distinct sites; the data do not fix that of molecules."
         ), False
-    centres = sampler.molecules()[1][sampler.starts]
-    nearest = spatial.KDTree(centres).query(centres, [2])[0]
+    centres = sampler.molecules()[1]
+    nearest = search_tree(centres).query(centres, [2])[0]
     confused = np.mean(nearest < 3.5 * sampler.precision_px) if len(centres) else 0
     if confused > _CONTINUOUS:
         return (
@@ -112,17 +124,19 @@ def _warning(sampler: Sampler) -> tuple[str, bool]:
 def _tables(
     blinks: pd.DataFrame, sampler: Sampler, is_start: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The blinks with their molecule's number (-1 for strays), and the molecules."""
-    head, centres, variance = sampler.molecules()
-    starts = sampler.starts
-    number = np.where(sampler.grouping.stray, NONE, np.cumsum(starts)[head] - 1)
-    blinks = blinks.assign(molecule=number)
-    table = pool(blinks[number != NONE], number[number != NONE])
-    table[POSITION] = centres[starts].astype("float32")
-    table["uncertainty_px"] = np.sqrt(variance[starts]).astype("float32")
+    """The blinks with their molecule's number (-1 for strays), and the molecules, both by time."""
+    heads, centres, variance = sampler.molecules()
+    number = sampler.numbers()
+    real = number != NONE
+    table = pool(blinks[real], number[real])
+    table[POSITION] = centres.astype("float32")
+    table["uncertainty_px"] = np.sqrt(variance).astype("float32")
     # The expected number of molecules among these blinks, which is below 1 if they may be false
     # or belong to a neighbour.
-    table["probability"] = np.bincount(head, is_start)[np.flatnonzero(starts)].clip(0, 1)
-    table["blinks"] = np.bincount(number[number != NONE])
-    table["molecule"] = np.arange(len(table))
-    return blinks, leading(table.drop(columns="score", errors="ignore"))
+    table["probability"] = np.bincount(number[real], is_start[real]).clip(0, 1)
+    table["blinks"] = np.bincount(number[real])
+    by_time = np.argsort(blinks.index[heads])
+    table = table.iloc[by_time].reset_index(drop=True)
+    table["molecule"] = table.index
+    blinks = blinks.assign(molecule=np.append(np.argsort(by_time), NONE)[number])
+    return blinks.sort_index(), leading(table.drop(columns="score", errors="ignore"))

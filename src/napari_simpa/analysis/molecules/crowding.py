@@ -21,20 +21,21 @@ class Crowding(NamedTuple):
     doubt: float
 
 
+def search_tree(points: np.ndarray) -> spatial.KDTree:
+    return spatial.KDTree(points, balanced_tree=False, compact_nodes=False)  # quick to build
+
+
 def estimate_crowding(
-    molecules: np.ndarray, sure: np.ndarray, blinks: np.ndarray, uncertainty: np.ndarray
+    molecules: np.ndarray, variance: np.ndarray, owner: np.ndarray, uncertainty: np.ndarray
 ) -> Crowding:
-    """From the positions of molecules, which of them are well placed, and those of the blinks."""
+    """From the molecules' positions and variances, and each blink's molecule and uncertainty."""
     typical = np.median(uncertainty)
-    tree = spatial.KDTree(molecules)
-
-    def broad_density(points: np.ndarray) -> np.ndarray:
-        radius = tree.query(points, [_AROUND + 1])[0][:, 0]
-        return (_AROUND - 1) / (np.pi * (radius**2 + typical**2))
-
-    radii, sure_tree = _RADII * typical, spatial.KDTree(molecules[sure])
+    radius = search_tree(molecules).query(molecules, [_AROUND + 1])[0][:, 0]
+    broad = (_AROUND - 1) / (np.pi * (radius**2 + typical**2))
+    sure = variance <= np.quantile(variance, 0.9)
+    radii, sure_tree = _RADII * typical, search_tree(molecules[sure])
     pairs = np.diff(sure_tree.count_neighbors(sure_tree, radii)) / 2
-    expected = broad_density(molecules[sure]).sum() * sure.mean() * np.pi * np.diff(radii**2) / 2
+    expected = broad[sure].sum() * sure.mean() * np.pi * np.diff(radii**2) / 2
     level = 1
     while level < _LEVEL_SHELLS and _alike(pairs[: level + 1], expected[: level + 1]):
         level += 1
@@ -47,7 +48,7 @@ def estimate_crowding(
     seen = contrast[0]
     for radius, step in zip(radii[1:], np.diff(contrast, append=1), strict=True):
         seen = seen + step * np.exp(-(radius**2) / (2 * reach))
-    density = broad_density(blinks) * seen
+    density = broad[owner] * seen
     # In a crowd, the pairs that were counted have themselves lost molecules to merging.
     lost = min(np.median(density) * np.pi * (radii[0] ** 2), 0.7)
     return Crowding(density * np.exp(1.5 * lost), float(np.hypot(doubt, lost)))

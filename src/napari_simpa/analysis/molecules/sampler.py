@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import spatial
 
 from napari_simpa.analysis.blinks import POSITION
-from napari_simpa.analysis.molecules.crowding import estimate_crowding
+from napari_simpa.analysis.molecules.crowding import estimate_crowding, search_tree
 from napari_simpa.analysis.molecules.kinetics import DarkTimes, draw_dark_times
-from napari_simpa.analysis.molecules.moves import NONE, Blinks, Grouping, Weights, heads, sweep
+from napari_simpa.analysis.molecules.moves import NONE, Blinks, Grouping, Weights, sweep, tally
+from napari_simpa.jit import kernel
 from napari_simpa.progress import Checkpoint
 
 # A blink's variance is its stated one and the typical one, times these. The first class is usual.
@@ -35,7 +35,10 @@ class Learned(NamedTuple):
 
 
 class Sampler:
-    """A Markov chain over the groupings of a table of blinks, which is in order of time."""
+    """A Markov chain over the groupings of a table of blinks.
+
+    It is fastest if blinks that lie close together also do so in the table.
+    """
 
     def __init__(self, table: pd.DataFrame, checkpoint: Checkpoint, learned: Learned | None = None):
         self.rng = np.random.default_rng(0)
@@ -55,7 +58,7 @@ class Sampler:
         )
         x, y = self.positions.T.copy()
         self.blinks = Blinks(x, y, first, last, variance, neighbours)
-        self.grouping = Grouping.apart(len(table))
+        self.grouping = Grouping.apart(self.blinks)
 
         probability = table.get("probability", pd.Series(1.0, table.index)).fillna(1)
         self.false_odds = 1 / probability.to_numpy(float).clip(0.01, 1) - 1
@@ -98,16 +101,15 @@ class Sampler:
 
     def learn(self) -> None:
         """Draw the parameters, given the grouping."""
-        rng, (_, after, stray, error_class) = self.rng, self.grouping
+        rng, (before, after, stray, error_class, _, _) = self.rng, self.grouping
         births = np.bincount(self.period[self.starts], minlength=len(self.period_frames))
         self.birth_rate = rng.gamma(births + 0.5) / self.period_frames
         ended = (self.blinks.first[after] - self.blinks.last - 1)[after != NONE]
         dark = draw_dark_times(ended, self.cut_off_times(), self.frames, rng)
 
-        head, centres, _ = self.molecules()
-        linked = np.bincount(head)[head] > 1
+        linked = (before != NONE) | (after != NONE)
         counts = np.bincount(error_class[linked], minlength=len(_CLASS_PRIOR))
-        misfit = np.sum((self.positions - centres[head]) ** 2, axis=1) @ self._precision()
+        misfit = _misfit(self.blinks, self.grouping)
         scale = (misfit / 2 + 10) / rng.gamma(np.count_nonzero(after != NONE) + 10)
 
         share = self.learned.strays / (self.learned.strays + self.false_odds[stray])
@@ -116,47 +118,59 @@ class Sampler:
         self.learned = Learned(dark, classes, scale, float(np.clip(strays, 1e-6, _MOST_STRAYS)))
         # The classes of lone blinks were integrated out above, so they are drawn again.
         error_class[~linked] = rng.choice(len(classes), np.count_nonzero(~linked), p=classes)
+        tally(self.blinks, self.grouping)
 
     def learn_crowding(self) -> None:
-        _, centres, variance = self.molecules()
-        starts = self.starts
-        if starts.sum() < _FEWEST_FOR_CROWDING:
+        heads, centres, variance = self.molecules()
+        if len(heads) < _FEWEST_FOR_CROWDING:
             return
         uncertainty = np.sqrt(self.blinks.variance[:, 0] * self.learned.variance_scale)
-        sure = variance[starts] <= np.quantile(variance[starts], 0.9)
-        density, self.doubt = estimate_crowding(centres[starts], sure, self.positions, uncertainty)
-        self.place = density / starts.sum()
+        owner, stray = self.numbers(), self.grouping.stray
+        owner[stray] = search_tree(centres).query(self.positions[stray])[1]
+        density, self.doubt = estimate_crowding(centres, variance, owner, uncertainty)
+        self.place = density / len(heads)
 
     def fuse_twins(self) -> None:
         """Join molecules of several blinks that lie in one place. For the warm-up only.
 
         One molecule may start out as two that take turns, which the moves are slow to undo.
         """
-        head, centres, variance = self.molecules()
-        busy = np.flatnonzero(np.bincount(head) > 2)
-        if len(busy) < 2:
+        head, (heads, centres, variance) = self.grouping.head, self.molecules()
+        busy = np.bincount(head)[heads] > 2
+        heads, centres, variance = heads[busy], centres[busy], variance[busy]
+        if len(heads) < 2:
             return
-        distance, nearest = spatial.KDTree(centres[busy]).query(centres[busy], [2])
-        twin, target = busy[nearest[:, 0]], np.arange(len(head))
-        fuse = (distance[:, 0] ** 2 < 12 * (variance[busy] + variance[twin])) & (twin < busy)
-        target[busy[fuse]] = twin[fuse]
-        self.grouping.chain(target[head])
+        distance, twin = (found[:, 0] for found in search_tree(centres).query(centres, [2]))
+        target = np.arange(len(head))
+        fuse = (distance**2 < 12 * (variance + variance[twin])) & (heads[twin] < heads)
+        target[heads[fuse]] = heads[twin[fuse]]
+        self.grouping.chain(self.blinks, target[head])
 
     def cut_off_times(self) -> np.ndarray:
         """How long each molecule has been dark when the movie ends."""
         is_last = (self.grouping.after == NONE) & ~self.grouping.stray
         return self.frames - 1 - self.blinks.last[is_last]
 
-    def molecules(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each blink's first blink, and at those the molecule's position and its variance."""
-        head, precision = heads(self.grouping.before), self._precision()
-        total = np.bincount(head, precision, len(head)).clip(1e-30)
-        sums = [np.bincount(head, precision * axis, len(head)) for axis in self.positions.T]
-        return head, np.transpose(sums / total), self.learned.variance_scale / total
+    def numbers(self) -> np.ndarray:
+        """Each blink's place in `molecules`, or -1 for a stray."""
+        return np.where(self.grouping.stray, NONE, np.cumsum(self.starts)[self.grouping.head] - 1)
 
-    def _precision(self) -> np.ndarray:
-        classes = self.grouping.error_class
-        return 1 / self.blinks.variance[np.arange(len(classes)), classes]
+    def molecules(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each molecule's first blink, its position, and the variance of that."""
+        heads = np.flatnonzero(self.starts)
+        sums = self.grouping.sums[heads]
+        return heads, sums[:, 1:] / sums[:, :1], self.learned.variance_scale / sums[:, 0]
+
+
+@kernel
+def _misfit(blinks: Blinks, grouping: Grouping) -> float:
+    """The squared distances of blinks from their molecules, over their variances."""
+    misfit = 0.0
+    for j in range(len(blinks.x)):
+        total, sum_x, sum_y = grouping.sums[grouping.head[j]]
+        squared = (blinks.x[j] - sum_x / total) ** 2 + (blinks.y[j] - sum_y / total) ** 2
+        misfit += squared / blinks.variance[j, grouping.error_class[j]]
+    return misfit
 
 
 def _chunks(values: np.ndarray, checkpoint: Checkpoint) -> Iterator[np.ndarray]:
@@ -166,6 +180,6 @@ def _chunks(values: np.ndarray, checkpoint: Checkpoint) -> Iterator[np.ndarray]:
 
 
 def _nearest(points: np.ndarray, count: int, checkpoint: Checkpoint) -> np.ndarray:
-    tree, ranks = spatial.KDTree(points), range(1, min(count + 1, len(points)) + 1)
+    tree, ranks = search_tree(points), range(1, min(count + 1, len(points)) + 1)
     parts = _chunks(points, checkpoint)
     return np.concatenate([tree.query(part, ranks)[1].astype(np.int32) for part in parts])
