@@ -34,6 +34,17 @@ def test_two_filaments_are_told_apart(gap):
     assert second.centre_px - first.centre_px == pytest.approx(gap, abs=0.05)
 
 
+def test_repeated_blinks_make_no_second_peak_and_widen_the_error():
+    z = []
+    for seed in range(20):
+        rng, molecules = np.random.default_rng(seed), filaments(seed, [3], 0.2, n=50, floor=0)
+        blinks = molecules.loc[molecules.index.repeat(rng.geometric(0.25, len(molecules)))]
+        peaks = across(blinks + rng.normal(0, 0.03, blinks.shape)).peaks
+        z += [(peak.fwhm_px - 0.2 * FWHM) / peak.fwhm_error_px for peak in peaks if len(peaks) == 1]
+    assert len(z) >= 18
+    assert np.mean(np.abs(z) < 2) >= 0.75
+
+
 def test_a_flat_profile_has_no_peak():
     assert sum(len(across(filaments(seed, [], floor=300)).peaks) for seed in range(20)) <= 1
 

@@ -2,7 +2,8 @@
 
 Positions are projected on the line, so the result does not depend on any image. One and two
 Gaussian peaks on a flat floor are fitted by Poisson maximum likelihood; the Bayesian information
-criterion chooses between them and no peak at all.
+criterion chooses between them and no peak at all. A molecule's repeated blinks are not independent,
+so the likelihood is weakened by the dispersion that the band shows (a quasi-likelihood).
 """
 
 from dataclasses import dataclass
@@ -13,11 +14,13 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 from scipy.special import ndtr, xlogy
+from scipy.stats.contingency import chi2_contingency, crosstab
 
 from napari_simpa.errors import SimpaError
 
 _BINS = 960  # of the fit; those shown are sums of them
 _FEWEST_POINTS = 10
+_STRIPS, _GROUPS = 8, 4  # the cells whose counts give the dispersion
 _FWHM_PER_SD = np.sqrt(8 * np.log(2))
 _EDGES = np.linspace(0, 1, _BINS + 1)
 
@@ -48,25 +51,37 @@ def line_profile(
         raise SimpaError("The line has no length: drag it across a structure.")
     cosine, sine = (line / length).tolist()
     x, y = rows["x_px"] - float(start[0]), rows["y_px"] - float(start[1])
-    along = x * cosine + y * sine
-    in_band = along.between(0, length) & ((y * cosine - x * sine).abs() <= thickness_px / 2)
-    along = along[in_band]
+    along, across = x * cosine + y * sine, y * cosine - x * sine
+    inside = along.between(0, length) & (across.abs() <= thickness_px / 2)
+    along, across = along[inside], across[inside]
     if "blink" in rows:
-        along = along.groupby(rows["blink"][in_band].to_numpy()).mean()
+        blink = rows["blink"][inside].to_numpy()
+        along, across = along.groupby(blink).mean(), across.groupby(blink).mean()
     if len(along) < _FEWEST_POINTS:
         raise SimpaError(
             f"A profile needs {_FEWEST_POINTS} blinks, and this line has {len(along)}: "
             "make it thicker or move it."
         )
     counts = np.histogram(along / length, _EDGES)[0]
-    best = _best_fit(counts)
-    peaks = _peaks(best, length)
+    dispersion = _dispersion(along, across / thickness_px)
+    best = _best_fit(counts, dispersion)
+    peaks = _peaks(best, length, dispersion)
     finest = min((peak.fwhm_px for peak in peaks), default=length / 4) / 5
     group = max(
         n for n in range(1, 49) if _BINS % n == 0 and (n == 1 or n <= finest / length * _BINS)
     )
     shown = (values.reshape(-1, group).sum(axis=1) for values in (counts, _expected(best)))
     return Profile(_EDGES[::group] * length, *shown, peaks)  # type: ignore[call-arg]
+
+
+def _dispersion(along: pd.Series, across: pd.Series) -> float:
+    """How much more the profile differs between strips of the band than independent points would.
+
+    `across` is in band thicknesses.
+    """
+    group = (along.rank() - 1) * _GROUPS // len(along)
+    test = chi2_contingency(crosstab(np.floor(across * _STRIPS), group).count)
+    return max(test.statistic / max(test.dof, 1), 1.0)
 
 
 def _expected(parameters: np.ndarray) -> np.ndarray:
@@ -83,11 +98,12 @@ def _residuals(parameters: np.ndarray, counts: np.ndarray) -> np.ndarray:
     )
 
 
-def _best_fit(counts: np.ndarray) -> np.ndarray:
+def _best_fit(counts: np.ndarray, dispersion: float) -> np.ndarray:
     total = counts.sum()
 
     def criterion(parameters: np.ndarray) -> float:
-        return np.sum(_residuals(parameters, counts) ** 2) + len(parameters) * np.log(total)
+        deviance = np.sum(_residuals(parameters, counts) ** 2)
+        return deviance / dispersion + len(parameters) * np.log(total)
 
     def fitted(*peaks: tuple[float, float]) -> np.ndarray:
         guess = [0.1 * total, *(v for peak in peaks for v in (0.9 * total / len(peaks), *peak))]
@@ -117,12 +133,12 @@ def _has_dip(two: np.ndarray) -> bool:
     return between.min() < 0.95 * min(between[0], between[-1])
 
 
-def _peaks(parameters: np.ndarray, length: float) -> tuple[Peak, ...]:
+def _peaks(parameters: np.ndarray, length: float, dispersion: float) -> tuple[Peak, ...]:
     """Errors come from the Fisher information."""
     mean = _expected(parameters)
     steps = 1e-5 * np.maximum(parameters, 1e-2)
     slopes = np.array([_expected(parameters + step) - mean for step in np.diag(steps)])
     slopes /= steps[:, None]
-    errors = np.sqrt(np.diag(np.linalg.inv(slopes / mean @ slopes.T)))
+    errors = np.sqrt(dispersion * np.diag(np.linalg.inv(slopes / mean @ slopes.T)))
     widths, width_errors = (_FWHM_PER_SD * length * v[3::3] for v in (parameters, errors))
     return tuple(sorted(map(Peak, parameters[2::3] * length, widths, width_errors)))
