@@ -76,6 +76,10 @@ def test_clicking_a_spot_shows_its_posterior(panel, viewer, session, settle, qtb
     assert "none 0%" in panel.preview.spot.note.text()
     cloud = viewer.layers["Posterior samples"].data
     assert np.median(cloud, axis=0) == pytest.approx((spot.y_px, spot.x_px), abs=0.7)
+    session.change({"seed": 1})
+    settle(panel.preview)
+    again = viewer.layers["Posterior samples"].data
+    assert panel.preview.spot.isVisible() and not np.array_equal(again, cloud)
 
 
 def test_a_fit_without_samples_states_no_chances(panel, settle):

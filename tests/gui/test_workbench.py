@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from napari.utils.notifications import notification_manager
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
+from superqt import QCollapsible
 
 from napari_simpa import localize, open_run
 from napari_simpa.gui.preference import PLUGIN
@@ -191,8 +192,17 @@ def test_an_error_in_the_run_gives_the_button_back(workbench, session, tiff, dro
 
 
 def test_each_separate_widget_shares_the_session(viewer, session):
-    for name in ("Priors", "Run", "Thresholds"):
+    for name in ("Camera", "Priors", "Run", "Thresholds"):
         assert viewer.window.add_plugin_dock_widget(PLUGIN, name)[1].session is session
+
+
+def test_a_message_stays_in_view_below_a_long_panel(workbench, qtbot):
+    panel = workbench.go_to("Camera")
+    for folded in panel.findChildren(QCollapsible):
+        folded.expand(animate=False)
+    panel.complain("Look here.")
+    qtbot.waitUntil(lambda: not panel.message.visibleRegion().isEmpty())
+    assert panel.visibleRegion().boundingRect().height() < panel.height()
 
 
 def test_every_step_fits_a_small_screen_and_explains_itself(

@@ -23,10 +23,12 @@ def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
     style = {"name": name, "rgb": False, "axis_labels": ("frame", "y", "x")}
     style |= calibration(movie.metadata.pixel_size_nm)
     step = 1 + movie.shape[1] * movie.shape[2] // _CONTRAST_SAMPLE
-    pixels = np.concatenate([movie[frame].ravel()[::step] for frame in movie.spread(3)])
-    if (finite := pixels[np.isfinite(pixels)]).size:
-        black, median, white = np.percentile(finite, [2, 50, 99.8])
-        white = max(white, median + 6 * (median - black))  # Noise stays dark in a sparse movie.
+    frames = (movie[frame].ravel()[::step] for frame in movie.spread(3))
+    finite = (frame[np.isfinite(frame)] for frame in frames)
+    if levels := [np.percentile(frame, [2, 50, 99.9]) for frame in finite if frame.size]:
+        black, median, white = np.median(levels, axis=0)  # The first frame is often far brighter.
+        # Spots leave room for the reconstruction over them, and noise stays dark.
+        white = median + max(1.5 * (white - median), 6 * (median - black))
         style["contrast_limits"] = black, white if white > black else black + 1
     return movie, style, "image"
 

@@ -51,8 +51,8 @@ class Plot(pg.PlotWidget):
 
     def legend(self, colours: Mapping[str, str]) -> None:
         """A line of names above the plot, where it covers no data."""
-        names = [f'<b style="color: {colour}">{name}</b>' for name, colour in colours.items()]
-        self.setTitle("&emsp;".join(names) or None, size=f"{self.font().pointSize()}pt")
+        names = [f'<b style="color: {colour}">■ {name}</b>' for name, colour in colours.items()]
+        self.setTitle(" &nbsp; ".join(names) or None, size=f"{self.font().pointSize()}pt")
 
     def line(self, x: Any, y: Any, colour: str = BLUE) -> pg.PlotDataItem:
         pen = pg.mkPen(colour, width=1.5)

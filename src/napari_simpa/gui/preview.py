@@ -33,6 +33,7 @@ class PreviewPanel(Panel):
         self.spot = self.add(SpotView(self.session))
         self.inspection: Any = None
         self._wanted: Any = None
+        self._clicked: tuple[float, float] | None = None
         self._patch: Region | None = None
         self._covered: list[Any] = []
         self.task.busy_changed.connect(self._advance)
@@ -44,10 +45,11 @@ class PreviewPanel(Panel):
 
     def show_spot(self, y_px: float, x_px: float) -> None:
         if self.inspection is not None:
+            self._clicked = y_px, x_px
             self.spot.describe(self.inspection, y_px, x_px)
 
     def _toggle(self, live: bool) -> None:
-        self._wanted = self._patch = None
+        self._wanted = self._patch = self._clicked = None
         if live:
             self.attempt(self.session.require_movie)
             self._advance()
@@ -119,7 +121,8 @@ class PreviewPanel(Panel):
             left += len(columns) + _GAP_PX
         kept = select(self.inspection.candidates, settings.thresholds)
         show_points(session, POINTS, kept, "#ffb000", of_run=False)
-        self.spot.clear()
+        if self._clicked:
+            self.show_spot(*self._clicked)
         self.say("")
         self.hint.setText(_HINT)
         if new:

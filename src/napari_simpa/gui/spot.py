@@ -31,7 +31,7 @@ class SpotView(QWidget):
         self.hide()
 
     def describe(self, inspection: Inspection, y_px: float, x_px: float) -> None:
-        self.cloud.hide()
+        points = np.empty((0, 2))
         if "score" in inspection.candidates:
             self.note.setText(_scores(_near(inspection.candidates, y_px, x_px)))
         elif inspection.n_samples < 2:
@@ -39,7 +39,8 @@ class SpotView(QWidget):
         else:
             samples = _near(inspection.samples, y_px, x_px)
             self.note.setText(_chances(samples, inspection.n_samples))
-            self._draw(samples[["y_px", "x_px"]].to_numpy(float))
+            points = samples[["y_px", "x_px"]].to_numpy(float)
+        self._draw(points)
         self.show()
 
     def clear(self) -> None:

@@ -148,10 +148,16 @@ def open_results(path: str | Path) -> None:
     dock_workbench(napari.current_viewer()).bar.open(Path(path))
 
 
-def _scrolling(panel: Panel) -> QScrollArea:
+def _scrolling(panel: Panel) -> QWidget:
+    """The controls scroll, while the progress and the message stay in view below them."""
     area = QScrollArea()
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
     area.setWidgetResizable(True)
     area.setWidget(panel)
-    return area
+    page = QWidget()
+    column = QVBoxLayout(page)
+    column.setContentsMargins(0, 0, 0, 0)
+    for widget in (area, panel.progress, panel.message):
+        column.addWidget(widget)
+    return page
