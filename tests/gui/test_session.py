@@ -30,14 +30,18 @@ def test_a_new_movie_keeps_choices_but_not_those_of_the_old(viewer, session, bli
     assert session.movie_layer is second and not first.visible and session.frame < 9
     assert session.settings.effort == "fast" and session.settings.frames.stop is None
     assert session.pixel_size_nm is None
+    assert first.scale[-1] == 130
     session.choose_movie(first)
-    assert session.pixel_size_nm is None
+    assert session.pixel_size_nm == 130 and session.movie.metadata.pixel_size_nm is None
+    session.change({"pixel_size_nm": None})
+    assert session.pixel_size_nm is None and first.scale[-1] == 1
 
 
 def test_new_data_in_the_layer_are_the_new_movie(viewer, session, blinks):
     layer = viewer.add_image(blinks[0])
+    session.change({"pixel_size_nm": 130})
     layer.data = blinks[0][:7]
-    assert len(session.movie) == 7
+    assert len(session.movie) == 7 and session.pixel_size_nm is None
     viewer.layers.remove(layer)
     with pytest.raises(SimpaError, match="Drop a movie"):
         session.require_movie()

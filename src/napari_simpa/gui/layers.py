@@ -3,6 +3,7 @@
 Their data are in camera pixels of the full frame, as (frame, row, column) or (row, column).
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import napari
@@ -73,6 +74,16 @@ class Layers:
             self._viewer.layers.selection = selected
         return layer
 
+    def let_draw(self, name: str, mode: str, changed: Callable[[Any], Any], **style: Any) -> Any:
+        """Hand the user a tool on a layer of shapes, which is added if need be."""
+        if (layer := self.get(name)) is None:
+            style |= {"ndim": 2, "face_color": "transparent", "shape_type": "polygon"}
+            layer = self.show(name, style.pop("data", []), "shapes", **style)
+        layer.events.data.connect(changed)
+        self._viewer.layers.selection.active = layer
+        layer.visible, layer.mode = True, mode
+        return layer
+
     def remove(self, *names: str) -> None:
         if doomed := [layer for layer in self._ours() if layer.metadata[_OURS].name in names]:
             with self._viewer.layers.batched_update():  # else napari collects garbage after each
@@ -92,9 +103,8 @@ class Layers:
 
     def to_pixels(self, world: Any) -> np.ndarray:
         """The (row, column), in camera pixels, of a position in the viewer."""
-        return (np.asarray(world)[..., -2:] - self._grid["translate"][-2:]) / self._grid["scale"][
-            -2:
-        ]
+        origin, scale = self._grid["translate"][-2:], self._grid["scale"][-2:]
+        return (np.asarray(world)[..., -2:] - origin) / scale
 
     def zoom_to(self, rows: range, columns: range) -> None:
         scale, camera = np.array(self._grid["scale"][-2:]), self._viewer.scene.camera
@@ -134,3 +144,18 @@ class Layers:
         layer.units = self._grid["units"][-layer.ndim :]
         layer.scale = (scale * (1, pixel_px, pixel_px))[-layer.ndim :]
         layer.translate = (self._grid["translate"] + first_centre * scale)[-layer.ndim :]
+
+
+def outlines(layer: Any) -> list[list[list[float]]]:
+    """The closed shapes of a Shapes layer, as polygons of (x, y) corners."""
+    shapes = zip(layer.data, layer.shape_type, strict=True)
+    return [_outline(corners, kind) for corners, kind in shapes if len(corners) > 2]
+
+
+def _outline(corners: np.ndarray, kind: str) -> list[list[float]]:
+    """napari stores an ellipse as the box around it."""
+    if kind == "ellipse":
+        angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+        half_axes = (corners[[1, 3]] - corners[0]) / 2
+        corners = corners.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ half_axes
+    return np.fliplr(corners).astype(float).round(3).tolist()

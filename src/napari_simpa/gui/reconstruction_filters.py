@@ -11,6 +11,7 @@ from napari_simpa.analysis.selection import Selection
 from napari_simpa.columns import COLUMNS
 from napari_simpa.gui.controls import Choice
 from napari_simpa.gui.forms import Form, SettingsForm
+from napari_simpa.gui.layers import outlines
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
 from napari_simpa.report.findings import ORANGE
@@ -53,15 +54,9 @@ class FiltersPanel(Panel):
 
     def draw_regions(self) -> None:
         self.session.require_run()
-        if (layer := self.session.layers.get(REGIONS)) is None:
-            stored = [np.fliplr(corners) for corners in self.session.settings.filters.regions]
-            style: dict[str, Any] = {"face_color": "transparent", "edge_color": ORANGE, "ndim": 2}
-            layer = self.session.layers.show(
-                REGIONS, stored, "shapes", shape_type="polygon", edge_width=0.2, **style
-            )
-            layer.events.data.connect(self._on_regions)
-        self.viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, "add_polygon_lasso"
+        stored = [np.fliplr(corners) for corners in self.session.settings.filters.regions]
+        style = {"data": stored, "edge_color": ORANGE, "edge_width": 0.2}
+        self.session.layers.let_draw(REGIONS, "add_polygon_lasso", self._on_regions, **style)
         self.say("Draw around what you want to keep.")
 
     def clear(self) -> None:
@@ -135,20 +130,5 @@ class FiltersPanel(Panel):
             self.session.change({"filters.regions": outlines(event.source)})
 
 
-def outlines(layer: Any) -> list[list[list[float]]]:
-    """The closed shapes of a Shapes layer, as polygons of (x, y) corners."""
-    shapes = zip(layer.data, layer.shape_type, strict=True)
-    return [_outline(corners, kind) for corners, kind in shapes if len(corners) > 2]
-
-
 def _scaled(limits: Range, factor: float) -> Range:
     return Range(**{side: value * factor for side, value in limits if value is not None})
-
-
-def _outline(corners: np.ndarray, kind: str) -> list[list[float]]:
-    """napari stores an ellipse as the box around it."""
-    if kind == "ellipse":
-        angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-        half_axes = (corners[[1, 3]] - corners[0]) / 2
-        corners = corners.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ half_axes
-    return np.fliplr(corners).astype(float).round(3).tolist()

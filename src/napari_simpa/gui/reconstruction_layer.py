@@ -10,7 +10,6 @@ from qtpy.QtCore import Qt, Signal
 from napari_simpa.analysis.pyramid import Pyramid, View
 from napari_simpa.analysis.reconstruction import Reconstruction
 from napari_simpa.gui.session import Session, SessionPart
-from napari_simpa.gui.tasks import Task
 from napari_simpa.io.images import white_level
 from napari_simpa.progress import Checkpoint
 
@@ -52,16 +51,14 @@ class ReconstructionLayer(SessionPart):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pyramid: Pyramid | None = None
-        self.task = Task(self)
+        self.task = self.new_task()
         self._outdated = True
         self._choices: Any = None
         self._attended: View | None = None
         self._white = 1.0
-        self.task.failed.connect(session.failed)
         self.task.busy_changed.connect(self._advance)
         # Queued, because napari reads in the middle of drawing, or from a thread.
         self._read.connect(self._advance, Qt.ConnectionType.QueuedConnection)
-        session.closing.connect(self.task.close)
         session.run_changed.connect(self._forget)
         session.localizations_changed.connect(self._outdate)
         session.settings_changed.connect(self._follow_settings)

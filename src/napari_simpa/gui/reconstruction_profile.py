@@ -31,13 +31,8 @@ class ProfilePanel(Panel):
 
     def draw_line(self) -> None:
         self.session.require_run()
-        if (layer := self.session.layers.get(LINE)) is None:
-            layer = self.session.layers.show(LINE, [], "shapes", ndim=2, opacity=0.35)
-            layer.current_edge_color = GREEN
-            layer.events.data.connect(self._on_drawn)
-        self.viewer.layers.selection.active = layer
-        layer.current_edge_width = self.form.value.thickness_px
-        layer.visible, layer.mode = True, "add_line"
+        layer = self.session.layers.let_draw(LINE, "add_line", self._on_drawn, opacity=0.35)
+        layer.current_edge_color, layer.current_edge_width = GREEN, self.form.value.thickness_px
         self.say("Drag across a structure. The newest line is measured.")
 
     def refresh(self) -> None:

@@ -12,7 +12,6 @@ from qtpy.QtCore import Signal
 from napari_simpa.gui import compiling
 from napari_simpa.gui.folders import choose_folder
 from napari_simpa.gui.session import Session, SessionPart
-from napari_simpa.gui.tasks import Task
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run import Progress, run
@@ -38,11 +37,8 @@ class Runner(SessionPart):
         self._unpaused.set()
         self._movie: Movie | None = None
         self._shown, self._shown_at = 0, -math.inf  # how many blocks, and when
-        self.task, self.planning = Task(self), Task(self)
+        self.task, self.planning = self.new_task(), self.new_task()
         self.task.busy_changed.connect(self._on_busy)
-        for task in (self.task, self.planning):
-            task.failed.connect(session.failed)
-            session.closing.connect(task.close)
         session.movie_changed.connect(self._on_movie)
         session.settings_changed.connect(self._plan)
         session.run_changed.connect(self._plan)

@@ -9,8 +9,10 @@ from qtpy.QtCore import QEvent, QObject, Signal
 
 from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
-from napari_simpa.gui.layers import Layers, calibration
-from napari_simpa.gui.movies import is_movie, movie_of
+from napari_simpa.gui.layers import Layers
+from napari_simpa.gui.movies import is_movie
+from napari_simpa.gui.session_movie import MovieLayer, has_frames
+from napari_simpa.gui.session_reading import Reading
 from napari_simpa.gui.tasks import Task
 from napari_simpa.io.movie import Movie
 from napari_simpa.run import Results, Run
@@ -50,22 +52,18 @@ class Session(QObject):
         super().__init__()
         self.viewer = viewer
         self.layers = Layers(viewer)
-        self.movie_layer: Image | None = None
-        self.movie: Movie | None = None
-        self.movie_problem = ""
         self.settings = Settings()
         self.run: Any = None
         self.running = False
         self.localizations: Selection | None = None
-        self._outdated = False
+        self._chosen: MovieLayer | None = None
+        self._sized: dict[Image, MovieLayer] = {}  # earlier movies, for which a size was typed
         self._frame = self.frame
         self._has_had_movie = False
-        self._adjusted = _adjustments(self.settings)
         self._shown_size: float | None = None
-        self._own_grid: dict[str, Any] = {}
-        self.task = Task(self)
+        self.task = Reading(self)
         self.task.failed.connect(self.failed)
-        self.task.busy_changed.connect(self._read_if_outdated)
+        self.task.finished.connect(self._set_localizations)
         self.closing.connect(self.task.close)
         self._events = {
             viewer.layers.events.inserted: self._on_inserted,
@@ -80,7 +78,19 @@ class Session(QObject):
         window.installEventFilter(self)
         window.destroyed.connect(self.close)
         if layers := list(filter(is_movie, viewer.layers)):
-            self.choose_movie(max(reversed(layers), key=_has_frames))
+            self.choose_movie(max(reversed(layers), key=has_frames))
+
+    @property
+    def movie_layer(self) -> Image | None:
+        return self._chosen.layer if self._chosen else None
+
+    @property
+    def movie(self) -> Movie | None:
+        return self._chosen.movie if self._chosen else None
+
+    @property
+    def movie_problem(self) -> str:
+        return self._chosen.problem if self._chosen else ""
 
     @property
     def frame(self) -> int:
@@ -105,18 +115,11 @@ class Session(QObject):
 
     def choose_movie(self, layer: Image | None) -> None:
         """Analyse this layer from now on. Another movie's results are put away."""
-        former = self._release_movie()
-        if former is not None and former is not layer and self.movie is not None:
-            former.visible = False
-        self.movie_layer, self.movie, self.movie_problem = layer, None, ""
+        if self._chosen and self.movie is not None and self._chosen.layer is not layer:
+            self._chosen.layer.visible = False
+        self._release_movie()
         if layer is not None:
-            layer.visible = True
-            layer.events.data.connect(self._on_data)
-            self._own_grid = {"scale": tuple(layer.scale), "units": layer.units}
-            try:
-                self.movie = movie_of(layer)
-            except SimpaError as error:
-                self.movie_problem = str(error)
+            self._take_movie(layer)
         fresh = {axis: getattr(self.movie, axis, None) for axis in ("channel", "position")}
         if layer is not None and self._run_is_of_movie():
             layer.blending = "additive"  # It has arrived after its results, and lies above them.
@@ -125,6 +128,7 @@ class Session(QObject):
             self.layers.clear()
             if self._has_had_movie:
                 fresh |= {key: Settings.model_fields[key].default for key in _OF_MOVIE}
+                fresh["pixel_size_nm"] = self._chosen and self._chosen.typed_size_nm
         self._has_had_movie = True
         self.settings = self.settings.model_copy(update=fresh)
         self._align()
@@ -142,7 +146,7 @@ class Session(QObject):
         self.settings = settings
         self._align()
         self.settings_changed.emit()
-        if self.run is not None and _adjustments(settings) != self._adjusted:
+        if not self.task.follows(settings):
             self.reload()
 
     def adopt_measured(self, settings: Settings) -> None:
@@ -165,8 +169,7 @@ class Session(QObject):
 
     def reload(self) -> None:
         """Give the run the thresholds, filters and pixel size, and read its table again."""
-        self._outdated, self._adjusted = self.run is not None, _adjustments(self.settings)
-        self._read_if_outdated()
+        self.task.request(self.run, self.settings)
 
     def close(self) -> None:
         if self._open.pop(id(self.viewer), None):
@@ -179,13 +182,6 @@ class Session(QObject):
         if event.type() == QEvent.Type.Close and not event.spontaneous():
             self.close()
         return False
-
-    def _read_if_outdated(self) -> None:
-        """A reading is never cancelled for a newer one, or a streaming run would not show."""
-        if self._outdated and not self.task.busy:
-            self._outdated = False
-            run, settings = self.run, self.settings
-            self.task.start(lambda _: _read(run, settings), self._set_localizations)
 
     def _set_localizations(self, rows: Selection) -> None:
         self.localizations = rows
@@ -200,31 +196,40 @@ class Session(QObject):
 
     def _align(self) -> None:
         """Give the movie's layer the pixel size in force, and lay the results over it."""
-        layer, size = self.movie_layer if self.movie is not None else None, self.pixel_size_nm
-        if layer is not None:
-            grid = calibration(size, 2) if size else self._own_grid
-            for key, values in grid.items():
-                if tuple(getattr(layer, key)[-2:]) != values[-2:]:
-                    setattr(layer, key, (*getattr(layer, key)[:-2], *values[-2:]))
-        self.layers.align(layer, size)
+        chosen, size = self._chosen if self.movie is not None else None, self.pixel_size_nm
+        if chosen:
+            chosen.show_size(size)
+        self.layers.align(chosen.layer if chosen else None, size)
         if size != self._shown_size:
             self._shown_size = size
             self.viewer.reset_view()
 
-    def _release_movie(self) -> Image | None:
-        """Hand the movie's layer back as it came, so that a typed size never passes for its own."""
-        if (layer := self.movie_layer) is not None:
-            layer.events.data.disconnect(self._on_data)
-            layer.scale, layer.units = self._own_grid["scale"], self._own_grid["units"]
-        self.movie_layer = None
-        return layer
+    def _take_movie(self, layer: Image) -> None:
+        known = self._sized.pop(layer, None)
+        if known and known.data is not layer.data:
+            known.show_size(None)
+            known = None
+        self._chosen = known or MovieLayer(layer)
+        layer.visible = True
+        layer.events.data.connect(self._on_data)
+
+    def _release_movie(self) -> None:
+        """A size that was typed stays with its layer."""
+        if chosen := self._chosen:
+            chosen.layer.events.data.disconnect(self._on_data)
+            chosen.typed_size_nm = self.settings.pixel_size_nm
+            if chosen.typed_size_nm:
+                self._sized[chosen.layer] = chosen
+            else:
+                chosen.show_size(None)
+        self._chosen = None
 
     def _on_inserted(self, event: Any) -> None:
         """Follow a new movie, but not a hidden one, a mere picture, or during a run."""
         layer = event.value
         if is_movie(layer) and layer.visible and not self.running:
-            in_use = self.movie is not None and _has_frames(self.movie_layer)
-            if _has_frames(layer) or not in_use:
+            in_use = self.movie is not None and has_frames(self.movie_layer)
+            if has_frames(layer) or not in_use:
                 self.choose_movie(layer)
 
     def _on_removing(self) -> None:
@@ -236,9 +241,10 @@ class Session(QObject):
 
     def _on_removed(self, event: Any) -> None:
         """The results stay, and so does a run that is under way."""
-        if self.movie_layer is not None and event.value is self.movie_layer:
-            self.movie_layer.events.data.disconnect(self._on_data)
-            self.movie_layer, self.movie, self.movie_problem = None, None, ""
+        self._sized.pop(event.value, None)
+        if event.value is self.movie_layer:
+            event.value.events.data.disconnect(self._on_data)
+            self._chosen = None
             self.movie_changed.emit()
 
     def _on_data(self) -> None:
@@ -264,18 +270,9 @@ class SessionPart(QObject):
         super().__init__(session)
         self.session = session
 
-
-def _has_frames(layer: Any) -> bool:
-    return layer.ndim > 2 and layer.data.shape[0] > 1
-
-
-def _adjustments(settings: Settings) -> tuple[Any, ...]:
-    return settings.pixel_size_nm, settings.thresholds, settings.filters
-
-
-def _read(run: Results, settings: Settings) -> Selection:
-    setters: tuple[Any, ...] = run.set_pixel_size, run.set_thresholds, run.set_filters
-    for setter, new, old in zip(setters, *map(_adjustments, (settings, run.settings)), strict=True):
-        if new != old:
-            setter(new)
-    return run.selection
+    def new_task(self) -> Task:
+        """A task that ends with the session, and whose errors it reports."""
+        task = Task(self)
+        task.failed.connect(self.session.failed)
+        self.session.closing.connect(task.close)
+        return task

@@ -16,7 +16,9 @@ from napari_simpa.gui.tasks import Task
 from napari_simpa.progress import Checkpoint
 from napari_simpa.report.findings import Chart, Finding, Length, Series
 
+_TYPICAL_ROWS = 500_000
 _PLOTTED_FRAMES = 2000
+_NOT_YET = "Drift is looked for once a run has ended."
 
 
 class DriftWatch(SessionPart):
@@ -70,8 +72,8 @@ class DriftWatch(SessionPart):
         run, size = self.session.run, self.session.pixel_size_nm
 
         def work(checkpoint: Checkpoint) -> tuple[Drift, bool, str]:
-            rows = run.uncorrected
-            drift = known or estimate_drift(rows, run.shape[0], fiducials, checkpoint)
+            drift = known or estimate_drift(run.uncorrected, run.shape[0], fiducials, checkpoint)
+            rows = run.thresholded.sample(_TYPICAL_ROWS)
             return drift, blurs(drift, rows), describe(drift, rows, size)
 
         self.task.start(work, lambda found: self._show(*found))
@@ -122,15 +124,17 @@ class DriftPanel(Panel):
         self.add(row(self.apply, self.fiducials, self.again))
         self.drift.task.busy_changed.connect(self._show_busy)
         self.drift.task.progressed.connect(self._show_progress)
-        self.watch(self.drift.changed, self.session.localizations_changed)
+        self.watch(
+            self.drift.changed, self.drift.task.busy_changed, self.session.localizations_changed
+        )
 
     def refresh(self) -> None:
         watch = self.drift
         self.apply.setChecked(watch.corrected)
         self.apply.setEnabled(watch.corrected or watch.drift is not None)
         if watch.drift is None:
-            text = watch.verdict or "Drift is looked for once a run has ended."
-            finding = Finding("Stage", text, False if watch.verdict else None)
+            waiting = "Looking for drift…" if watch.task.busy else _NOT_YET
+            finding = Finding("Stage", watch.verdict or waiting, False if watch.verdict else None)
         else:
             chart = _path_chart(watch.drift, Length.of(self.session.pixel_size_nm))
             finding = Finding("Stage", watch.verdict, watch.corrected or not watch.blurring, chart)

@@ -14,9 +14,9 @@ from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
 from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.findings import FindingsView
+from napari_simpa.gui.layers import outlines
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
-from napari_simpa.gui.reconstruction_filters import outlines
 from napari_simpa.io.tables import write_table
 from napari_simpa.progress import Checkpoint
 from napari_simpa.report.findings import GREEN, Chart, Finding, Length, Series
@@ -60,12 +60,8 @@ class MoleculesPanel(Panel):
         self.task.start(work, lambda found: self._show(*found))
 
     def draw_regions(self) -> None:
-        if (layer := self.session.layers.get(REGIONS)) is None:
-            style: dict[str, Any] = {"face_color": "transparent", "edge_color": GREEN, "ndim": 2}
-            layer = self.session.layers.show(REGIONS, None, "shapes", edge_width=0.1, **style)
-        layer.events.data.connect(self._count_regions)
-        self.viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, "add_polygon_lasso"
+        style = {"edge_color": GREEN, "edge_width": 0.1}
+        self.session.layers.let_draw(REGIONS, "add_polygon_lasso", self._count_regions, **style)
 
     def show_molecule(self, y_px: float, x_px: float) -> None:
         """Plot the blinks of the molecule nearest to this place."""
@@ -122,7 +118,7 @@ class MoleculesPanel(Panel):
         if self.molecules is not None and self.session.localizations is not self._counted:
             self._show(None, [])
 
-    def _count_regions(self) -> None:
+    def _count_regions(self, _event: Any = None) -> None:
         layer, lines = self.session.layers.get(REGIONS), []
         if self.molecules is not None and layer is not None:
             counts = (self.molecules.count([outline]) for outline in outlines(layer))

@@ -27,6 +27,8 @@ from napari_simpa.progress import Checkpoint, carry_on, part
 _LEARNING_BLINKS = 30_000
 _WARM_UP, _SWEEPS = 60, 480
 _SWEEPS_IF_LEARNED = 12
+# Blinks above the faintest seen are missed too, if spread over frames or beside a brighter one.
+_MISSED_PER_FAINT = 1.6
 _LEAST_BLEACHED = 0.1
 _CROWDED, _CONTINUOUS = 0.15, 0.5  # shares of molecules that have another within their reach
 
@@ -58,8 +60,7 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
     starts = tuple(np.packbits(np.unpackbits(each)[by_time]) for each in starts)
     blinks, table = _tables(blinks, sampler, is_start)
     kinetics = summarise(blinks, typicals)
-    missed = missed_share(blinks["photons"].to_numpy()) if "photons" in blinks else 0.0
-    unseen = missed * len(table) / len(blinks)
+    unseen = _unseen(blinks[blinks["molecule"] != NONE])
     return Molecules(table, blinks, kinetics, warning, fixed, unseen, np.array(starts), spread)
 
 
@@ -95,6 +96,14 @@ def _draws(
         sampler.regroup(part(checkpoint, step / sweeps, step / sweeps), crowding)
         sampler.learn()
         yield np.packbits(sampler.starts), typical(sampler.learned.dark)
+
+
+def _unseen(blinks: pd.DataFrame) -> float:
+    """The molecules that were never seen, for each that was: those whose only blink was missed."""
+    if "photons" not in blinks or blinks.empty:
+        return 0.0
+    missed = _MISSED_PER_FAINT * missed_share(blinks["photons"].to_numpy())
+    return missed * (blinks["molecule"].max() + 1) / len(blinks)
 
 
 def _warning(sampler: Sampler) -> tuple[str, bool]:

@@ -16,7 +16,7 @@ from napari_simpa.progress import Checkpoint
 # A blink's variance is its stated one and the typical one, times these. The first class is usual.
 _ERROR_CLASSES = np.array([[1.0, 0.1], [2.5, 0.5], [6.0, 1.0]])
 _CLASS_PRIOR = np.array([40.0, 2.0, 0.5])
-_STRAYS = 0.005  # prior mean share of blinks that are false beyond what their probabilities say
+_STRAYS = 0.004  # prior mean share of blinks that are false beyond what their probabilities say
 _MOST_STRAYS = 0.03
 _NEAREST = 14
 _NEAREST_IN_TIME = 6
@@ -113,7 +113,7 @@ class Sampler:
         scale = (misfit / 2 + 10) / rng.gamma(np.count_nonzero(after != NONE) + 10)
 
         share = self.learned.strays / (self.learned.strays + self.false_odds[stray])
-        strays = rng.gamma(0.5 + rng.binomial(1, share).sum()) / (0.5 / _STRAYS + len(stray))
+        strays = rng.gamma(1 + rng.binomial(1, share).sum()) / (1 / _STRAYS + len(stray))
         classes = rng.dirichlet(counts + _CLASS_PRIOR)
         self.learned = Learned(dark, classes, scale, float(np.clip(strays, 1e-6, _MOST_STRAYS)))
         # The classes of lone blinks were integrated out above, so they are drawn again.
