@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_simpa.analysis.filters import apply_filters
+from napari_simpa.analysis.filters import narrow
 from napari_simpa.analysis.profile import line_profile
 from napari_simpa.analysis.pyramid import Pyramid, View
 from napari_simpa.analysis.reconstruction import Reconstruction
-from napari_simpa.analysis.thresholds import select
+from napari_simpa.analysis.selection import Selection
+from napari_simpa.analysis.thresholds import passing
 from napari_simpa.columns import COLUMNS
 from napari_simpa.report.picture import save_picture
 from napari_simpa.settings.filters import FilterSettings
@@ -41,27 +42,30 @@ def table(rows, side):
 
 
 def steps(rows, side, folder):
-    def reconstruction(rows=rows, **choices):
-        return Reconstruction(rows, (FRAMES, side, side), 100, RenderSettings(**choices))
+    every = Selection.whole(rows)
+
+    def reconstruction(kept=every.kept, **choices):
+        return Reconstruction(rows, (FRAMES, side, side), 100, RenderSettings(**choices), kept)
 
     def view(level):
         return View(level, range(200, 1200), range(200, 1700))
 
     pyramid = Pyramid(reconstruction())
     levels = [level for level in range(len(pyramid.shapes)) if not pyramid.is_sharp(view(level))]
+    strict = ThresholdSettings(false_discovery_percent=5)
     by_range = FilterSettings(ranges={"uncertainty_px": {"high": 0.15}})
     outline = [(0, 0), (side, side / 2), (0, side)]
     return {
         "draw the whole": lambda: Pyramid(reconstruction()),
         "  as a histogram": lambda: Pyramid(reconstruction(method="histogram")),
         "  in colour": lambda: Pyramid(reconstruction(colour_by_time=True)),
-        "threshold and draw": lambda: Pyramid(reconstruction(select(rows, ThresholdSettings()))),
+        "threshold and draw": lambda: Pyramid(reconstruction(passing(rows, strict)), pyramid),
         "read a view": lambda: pyramid.read(view(1)),
         "sharpen, first zoom": lambda: pyramid.sharpen(view(levels[-1])),
         "sharpen, deepest zoom": lambda: pyramid.sharpen(view(0)),
-        "filter by a column": lambda: apply_filters(rows, by_range),
-        "filter by region": lambda: apply_filters(rows, FilterSettings(regions=[outline])),
-        "filter by density": lambda: apply_filters(rows, FilterSettings(neighbours=5)),
+        "filter by a column": lambda: narrow(every, by_range),
+        "filter by region": lambda: narrow(every, FilterSettings(regions=[outline])),
+        "filter by density": lambda: narrow(every, FilterSettings(neighbours=5)),
         "line profile": lambda: line_profile(rows, (0, 0), (side, side), side / 100),
         "save as TIFF": lambda: save_picture(reconstruction(), folder / f"{len(rows)}.tif"),
     }

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from napari_simpa.analysis.drift import Drift, apply_drift, blurs, describe, estimate_drift
+from napari_simpa.analysis.drift.coarse import coarse_path
 from napari_simpa.analysis.drift.prior import Evidence, PathPrior
 from napari_simpa.errors import SimpaError
 from napari_simpa.progress import Cancelled
@@ -50,6 +51,15 @@ def test_many_pixels_and_a_far_jump_are_followed_without_uncertainties(blinking,
 def test_structure_alone_gives_the_path(blinking, filaments):
     rows = blinking(filaments(5000), blinks=1, path=stage())
     assert rms(estimate_drift(rows, FRAMES), stage()) < 0.05
+
+
+def test_millions_of_blinks_do_not_swamp_the_coarse_path():
+    rng, path = np.random.default_rng(0), stage(scale=3, jump=0)
+    frame = np.sort(rng.integers(FRAMES, size=3_000_000))
+    positions = rng.uniform(0, 1500, (900_000, 2))[rng.integers(900_000, size=len(frame))]
+    knots = np.arange(0, FRAMES, 4)
+    error = coarse_path(frame * 1.0, positions + path[frame], knots) - path[knots]
+    assert error.std(axis=0).max() < 0.25
 
 
 def test_a_still_sample_is_not_moved(blinking, filaments):

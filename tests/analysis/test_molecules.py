@@ -115,6 +115,10 @@ def test_the_table_has_better_positions_and_the_kinetics(blinking):
     miss = np.linalg.norm(table[["x_px", "y_px"]].to_numpy()[:, None] - places, axis=2).min(axis=1)
     assert np.median(miss) < 0.6 * 0.03
     assert np.mean(miss < 2.45 * table["uncertainty_px"]) > 0.9
+    assert table["frame"].is_monotonic_increasing and found.blinks["frame"].is_monotonic_increasing
+    first = found.blinks.query("molecule >= 0").groupby("molecule").first()
+    assert first["frame"].tolist() == table["frame"].tolist()
+    np.testing.assert_allclose(first["x_px"], table["x_px"], atol=0.25)
     assert table["frames"].sum() == pytest.approx(len(rows), rel=0.005)
     assert kinetics.on_frames == pytest.approx(2, rel=0.07)
     assert kinetics.dark_frames.value == pytest.approx(80 * np.log(2), rel=0.1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import pandas as pd
+from qtpy.QtCore import QTimer
 
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.session import Session, SessionPart
@@ -15,6 +16,7 @@ MAPS = {
     "double_event": ("Double-event map", "magenta"),
     "sub_pixel": ("Sub-pixel map", "yellow"),
 }
+_MAPS_AFTER_MS = 300  # Adding a layer is slow, so hidden ones let the first results show first.
 
 
 def show_points(
@@ -36,20 +38,27 @@ class ResultLayers(SessionPart):
         super().__init__(session)
         ReconstructionLayer.of(session)
         self._shown: set[str] = set()
+        self._maps_due = QTimer(self)
+        self._maps_due.setSingleShot(True)
+        self._maps_due.timeout.connect(self._update_maps)
+        session.closing.connect(self._maps_due.stop)
         session.run_changed.connect(self._forget)
         session.localizations_changed.connect(self._update)
         session.frame_changed.connect(self._follow_frame)
         self._update()
 
     def _forget(self) -> None:
+        self._maps_due.stop()
         self._shown.clear()
 
     def _update(self) -> None:
         session = self.session
         if session.localizations is None:
             return
-        if isinstance(session.run, Run):
-            self._update_maps(session.run)
+        if not session.running:
+            self._update_maps()
+        elif len(session.localizations):
+            self._maps_due.start(_MAPS_AFTER_MS)
         has_slider = session.viewer.dims.ndim > 2 or session.movie is not None
         if has_slider and not (session.running and POINTS in self._shown):
             self._shown.add(POINTS)
@@ -57,9 +66,10 @@ class ResultLayers(SessionPart):
         else:
             self._follow_frame()
 
-    def _update_maps(self, run: Run) -> None:
+    def _update_maps(self) -> None:
         """The maps are read only while they are visible, and only for the frame in view."""
-        for key in run.map_names:
+        run = self.session.run
+        for key in run.map_names if isinstance(run, Run) else ():
             name, colormap = MAPS.get(key, (key, "gray"))
             if name not in self._shown or self.session.layers.get(name) is not None:
                 self._shown.add(name)

@@ -13,7 +13,7 @@ def count_results(
     results: Results, checkpoint: Checkpoint = carry_on
 ) -> tuple[Molecules, list[str]]:
     """The molecules, and notes for the user. Drift is estimated and stored first, if it is not."""
-    notes = list(results.table.notes)
+    notes = list(results.notes)
     if results.drift is None:
         rows = results.uncorrected
         try:

@@ -36,6 +36,10 @@ class ImportedTable(Results):
         return self._table.rows
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        return self._table.notes
+
+    @property
     def table(self) -> Table:
         return replace(self._table, rows=self.localizations)
 

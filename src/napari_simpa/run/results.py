@@ -47,6 +47,11 @@ class Results(ABC):
     @abstractmethod
     def candidates(self) -> pd.DataFrame: ...
 
+    @property
+    @abstractmethod
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about any table from these results."""
+
     @staticmethod
     @abstractmethod
     def _passing(candidates: pd.DataFrame, thresholds: ThresholdSettings) -> np.ndarray: ...
@@ -85,7 +90,7 @@ class Results(ABC):
 
     @property
     def table(self) -> Table:
-        return Table(self.localizations, self.shape, self.pixel_size_nm)
+        return Table(self.localizations, self.shape, self.pixel_size_nm, notes=self.notes)
 
     def rows(self, frame: int) -> pd.DataFrame:
         """One frame's localisations."""

@@ -1,7 +1,6 @@
 """A run, opened from its folder."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from napari_simpa.analysis.drift import Drift
 from napari_simpa.analysis.thresholds import passing
 from napari_simpa.blocks import Box
 from napari_simpa.io.store import Store
-from napari_simpa.io.table import Table
 from napari_simpa.run.candidates import Candidates
 from napari_simpa.run.maps import Map, Maps, finished_owners
 from napari_simpa.run.plan import Plan
@@ -66,11 +64,10 @@ class Run(Results):
             return self._candidates.read()
 
     @property
-    def table(self) -> Table:
-        table = super().table
-        done, total = len(self._candidates.blocks), len(self.plan)
+    def notes(self) -> tuple[str, ...]:
+        done, total = len(self._candidates.blocks or self.store.finished_blocks()), len(self.plan)
         note = f"The run is unfinished: {done:,} of its {total:,} blocks are done."
-        return replace(table, notes=(note,)) if done < total else table
+        return (note,) if done < total else ()
 
     @property
     def map_names(self) -> tuple[str, ...]:

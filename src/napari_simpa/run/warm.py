@@ -13,6 +13,7 @@ _VARIANTS: dict[str, list[dict[str, object]]] = {
 
 def warm_up(*models: str) -> None:
     """Compile what it takes to run these models, or both, and to show their results."""
+    from napari_simpa.analysis.blinks import link
     from napari_simpa.analysis.render import Extent, render
     from napari_simpa.simulate.blinking import Scene, simulate
 
@@ -24,3 +25,4 @@ def warm_up(*models: str) -> None:
             settings = settings.model_copy(update={"measured": result.settings.measured})
             result.map("posterior")[0]
             render(result.localizations, Extent.of_frame(result.shape), 0.5)
+            link(result.localizations.assign(uncertainty_px=1.0))
