@@ -47,8 +47,8 @@ from picasso import aim, io, postprocess
 
 locs, info = io.load_locs(sys.argv[1])
 truth = np.loadtxt(sys.argv[2], delimiter=",", skiprows=1)
-methods = {
-    "AIM": lambda rows: aim.aim(rows, info, 100, 0.2, 0.6)[2],
+methods = {  # with the settings that suit this case best
+    "AIM": lambda rows: aim.aim(rows, info, 500, 0.2, 1.2)[2],
     "RCC": lambda rows: postprocess.undrift(rows, info, 500, False, bool, bool)[0],
 }
 aim.aim(locs[::len(locs) // 5000 + 1].copy(), info, 2000)  # compiles

@@ -24,6 +24,7 @@ _POOLING = {
     "sigma_px": "mean",
     "background": "mean",
     "background_sd": "mean",
+    "last_frame": "max",
 }
 
 
@@ -116,19 +117,17 @@ def merge_blinks(rows: pd.DataFrame) -> pd.DataFrame:
     total = np.bincount(number, weight)
     for axis in POSITION:
         blinks[axis] = (np.bincount(number, weight * rows[axis]) / total).astype("float32")
-    x = rows["x_px"].groupby(number)
-    shared = "frame_x_px" in rows or (x.min() == x.max())
-    blinks["uncertainty_px"] = (np.where(shared, total / x.size(), total) ** -0.5).astype("float32")
+    shared = "frame_x_px" in rows or (x := rows["x_px"].groupby(number)).min() == x.max()
+    precision = np.where(shared, total / np.bincount(number), total)
+    blinks["uncertainty_px"] = (precision**-0.5).astype("float32")
     blinks["blink"] = names
     return leading(blinks).sort_values("frame", kind="stable", ignore_index=True)
 
 
 def pool(rows: pd.DataFrame, number: np.ndarray) -> pd.DataFrame:
     """All but the position of each numbered group of rows or blinks, with its `last_frame`."""
-    groups = rows.groupby(number)
-    pooled = {name: groups[name].agg(rule) for name, rule in _POOLING.items() if name in rows}
-    last = rows["frame"] + rows.get("frames", 1) - 1
-    return pd.DataFrame(pooled | {"last_frame": last.groupby(number).max()})
+    rows = rows.assign(last_frame=rows["frame"] + rows.get("frames", 1) - 1)
+    return rows.groupby(number).agg({name: _POOLING[name] for name in _POOLING if name in rows})
 
 
 def leading(table: pd.DataFrame) -> pd.DataFrame:

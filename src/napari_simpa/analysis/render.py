@@ -84,7 +84,7 @@ def refuse_huge(shape: tuple[int, ...]) -> None:
 
 def _fixed(values: object, dtype: type = np.float32) -> np.ndarray:
     """One array type, whatever the table holds, so that the kernel is compiled once."""
-    view = np.ascontiguousarray(values, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
 

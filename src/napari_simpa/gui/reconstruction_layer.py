@@ -9,6 +9,7 @@ from qtpy.QtCore import Qt, Signal
 
 from napari_simpa.analysis.pyramid import Pyramid, View
 from napari_simpa.analysis.reconstruction import Reconstruction
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.gui.session import Session, SessionPart
 from napari_simpa.io.images import white_level
 from napari_simpa.progress import Checkpoint
@@ -90,7 +91,7 @@ class ReconstructionLayer(SessionPart):
         pyramid, view = self.pyramid, self._view()
         if self._outdated:
             self._outdated = False
-            self.task.start(self._redrawing(view), self._show)
+            self.task.start(self._redrawing(self.session.localizations, view), self._show)
         elif pyramid and view and view != self._attended:
             self._attended = view
             if pyramid.is_sharp(view):
@@ -104,8 +105,8 @@ class ReconstructionLayer(SessionPart):
         (top, left), (bottom, right) = layer.corner_pixels.tolist()
         return View(layer.data_level, range(top, bottom + 1), range(left, right + 1))
 
-    def _redrawing(self, view: View | None) -> Callable[[Checkpoint], Pyramid]:
-        run, rows, old = self.session.run, self.session.localizations, self.pyramid
+    def _redrawing(self, rows: Selection, view: View | None) -> Callable[[Checkpoint], Pyramid]:
+        run, old = self.session.run, self.pyramid
         settings, pixel_size_nm = self._choices
 
         def redraw(_: Checkpoint) -> Pyramid:

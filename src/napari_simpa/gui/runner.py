@@ -20,6 +20,7 @@ from napari_simpa.settings import Settings
 # Each update of the layers copies and draws the whole table, so they grow rarer as it grows.
 _UPDATE_S = 0.5
 _UPDATE_S_PER_ROW = 2e-6
+_PROGRESS_S = 0.3  # Without a graphics card, each repaint takes time from the samplers.
 
 
 class Runner(SessionPart):
@@ -37,6 +38,7 @@ class Runner(SessionPart):
         self._unpaused.set()
         self._movie: Movie | None = None
         self._shown, self._shown_at = 0, -math.inf  # how many blocks, and when
+        self._told_at = 0.0
         self.task, self.planning = self.new_task(), self.new_task()
         self.task.busy_changed.connect(self._on_busy)
         session.movie_changed.connect(self._on_movie)
@@ -102,16 +104,20 @@ class Runner(SessionPart):
                     checkpoint(progress.fraction)
 
     def _report(self, progress: Progress) -> None:
-        self.progress, session = progress, self.session
+        session, now = self.session, time.monotonic()
+        new_stage = self.progress is None or progress.stage != self.progress.stage
+        self.progress = progress
         if progress.run is not None and not self.task.cancelled:
             if progress.run is not session.run:
                 session.adopt_measured(progress.run.settings)
                 session.set_run(progress.run)
             pause_s = _UPDATE_S + _UPDATE_S_PER_ROW * len(session.localizations or ())
-            if progress.stored > self._shown and time.monotonic() > self._shown_at + pause_s:
-                self._shown, self._shown_at = progress.stored, time.monotonic()
+            if progress.stored > self._shown and now > self._shown_at + pause_s:
+                self._shown, self._shown_at = progress.stored, now
                 session.reload()
-        self.changed.emit()
+        if new_stage or now > self._told_at + _PROGRESS_S:
+            self._told_at = now
+            self.changed.emit()
 
     def _on_busy(self, busy: bool) -> None:
         self.progress = Progress("Starting", 0) if busy else None

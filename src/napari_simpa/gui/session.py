@@ -242,8 +242,8 @@ class Session(QObject):
     def _on_removed(self, event: Any) -> None:
         """The results stay, and so does a run that is under way."""
         self._sized.pop(event.value, None)
-        if event.value is self.movie_layer:
-            event.value.events.data.disconnect(self._on_data)
+        if self._chosen and event.value is self._chosen.layer:
+            self._chosen.layer.events.data.disconnect(self._on_data)
             self._chosen = None
             self.movie_changed.emit()
 

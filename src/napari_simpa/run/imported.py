@@ -54,7 +54,7 @@ class ImportedTable(Results):
             self.drift = Drift.from_table(stored * (marks["width"] / stored.attrs["width"]))
 
     @staticmethod
-    def _passing(candidates: pd.DataFrame, thresholds: ThresholdSettings) -> np.ndarray:
+    def _passing(candidates: pd.DataFrame, settings: ThresholdSettings) -> np.ndarray:
         return np.ones(len(candidates), bool)
 
     def _drift_table(self, drift: Drift) -> pd.DataFrame:

@@ -54,7 +54,7 @@ class Results(ABC):
 
     @staticmethod
     @abstractmethod
-    def _passing(candidates: pd.DataFrame, thresholds: ThresholdSettings) -> np.ndarray: ...
+    def _passing(candidates: pd.DataFrame, settings: ThresholdSettings) -> np.ndarray: ...
 
     @property
     def thresholded(self) -> Selection:

@@ -21,6 +21,7 @@ from napari_simpa.analysis.drift.prior import Evidence, PathPrior, Posterior
 from napari_simpa.errors import SimpaError
 from napari_simpa.progress import Checkpoint, carry_on
 
+_COLUMNS = ("frame", *POSITION, "uncertainty_px", "blink", "frame_x_px")
 _MOST_KNOTS = 500
 _FEWEST_BLINKS = 100
 _MOST_BLINKS = 100_000
@@ -46,6 +47,7 @@ def estimate_drift(
     """
     if rows["frame"].nunique() < 3:
         raise SimpaError("There are too few localisations to estimate drift: it needs 3 frames.")
+    checkpoint(0)
     rows = with_uncertainty(rows)
     first, last = rows["frame"].min(), rows["frame"].max()
     knots = np.linspace(first, last, min(last - first + 1, _MOST_KNOTS))
@@ -54,7 +56,8 @@ def estimate_drift(
     checkpoint(0.05)
     if fiducials and not on_bead.any():
         raise SimpaError("No fiducial was found: no spot shines steadily through many frames.")
-    blinks = merge_blinks(rows[~on_bead])
+    blinks = merge_blinks(rows.filter(_COLUMNS)[~on_bead])
+    checkpoint(0.08)
     if fiducials or (on_bead.any() and len(blinks) < on_bead.sum() / 10):
         evidence = fiducial_evidence(rows[on_bead], fiducial[on_bead], knots)
         posterior = PathPrior(len(knots)).fit(evidence, rounds=20)

@@ -55,7 +55,9 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
 
     for _ in range(2):
         sampler.regroup(lambda _: checkpoint(1), greedy=True)
-    is_start = sum(np.unpackbits(each, count=len(blinks)) / len(starts) for each in starts)
+    is_start = np.zeros(len(blinks))
+    for each in starts:
+        is_start += np.unpackbits(each, count=len(blinks)) / len(starts)
     by_time = np.argsort(blinks.index)
     starts = tuple(np.packbits(np.unpackbits(each)[by_time]) for each in starts)
     blinks, table = _tables(blinks, sampler, is_start)

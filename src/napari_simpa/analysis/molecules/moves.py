@@ -1,8 +1,8 @@
 """Gibbs moves on the grouping of blinks, with each molecule's position integrated out.
 
-A molecule is a chain of blinks, in order of time. A grouping's probability is the
-product over its molecules of: the intensity of new molecules at the first blink, the chance of each
-dark time, the chance of staying dark to the end, and the likelihood of the positions.
+A molecule is a chain of blinks, in order of time. A grouping's probability is the product over its
+molecules of: the intensity of new molecules at the first blink, the chance of each dark time, the
+chance of staying dark to the end, and the likelihood of the positions.
 """
 
 from typing import NamedTuple
