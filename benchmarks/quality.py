@@ -26,25 +26,27 @@ IN_PICASSO = """
 import json, sys
 import pandas as pd
 from picasso import postprocess
-rows, *halves = map(pd.read_csv, sys.argv[1:])
+rows, *halves = map(pd.read_csv, sys.argv[2:])
 precision = postprocess.nena(rows, [{"Pixelsize": 1}])[1]
 side = max(rows.x.max(), rows.y.max())
-resolutions = [
-    postprocess._frc(a, b, 1, precision, ((0, 0), (side, side)))[3]
-    for a, b in zip(halves[::2], halves[1::2])
-]
-print(json.dumps([precision, *resolutions]))
+resolutions = []
+for a, b, expected in zip(halves[::2], halves[1::2], json.loads(sys.argv[1])):
+    frc = lambda grid: postprocess._frc(a, b, 1, grid, ((0, 0), (side, side)))[3]
+    resolutions.append([frc(precision), frc(expected / 10) if expected > 10 * precision else None])
+print(json.dumps([[precision, None], *resolutions]))
 """
 
 
-def by_picasso(python: str, tables: list[pd.DataFrame]) -> list[float]:
+def by_picasso(python: str, tables: list[pd.DataFrame], expected_px: list[float]) -> list[list]:
+    """NeNA, then each FRC: on Picasso's own grid, and on a coarser one if that suits better."""
     with tempfile.TemporaryDirectory() as scratch:
         paths = [Path(scratch) / f"{number}.csv" for number in range(len(tables))]
         for rows, path in zip(tables, paths, strict=True):
             error = rows["uncertainty_px"]
             columns = {"x": rows["x_px"], "y": rows["y_px"], "lpx": error, "lpy": error}
             rows[["frame"]].assign(**columns).to_csv(path, index=False)
-        output = subprocess.check_output([python, "-P", "-c", IN_PICASSO, *paths], text=True)
+        command = [python, "-P", "-c", IN_PICASSO, json.dumps(expected_px), *paths]
+        output = subprocess.check_output(command, text=True)
     return json.loads(output.splitlines()[-1])
 
 
@@ -83,8 +85,10 @@ def main() -> None:
     ours = {"NeNA": measured.precision_px} | {
         f"FRC, split by {name}": frc_between(*pair).resolution_px for name, pair in halves.items()
     }
-    theirs = by_picasso(args.picasso, [own, *(half for pair in halves.values() for half in pair)])
-    print(pd.DataFrame({"ours (px)": ours, "Picasso (px)": dict(zip(ours, theirs, strict=True))}))
+    tables = [own, *(half for pair in halves.values() for half in pair)]
+    theirs = by_picasso(args.picasso, tables, list(ours.values())[1:])
+    columns = ["Picasso (px)", "on a coarser grid (px)"]
+    print(pd.DataFrame(theirs, list(ours), columns).assign(**{"ours (px)": ours}))
     print(f"Typical error {measured.typical_px:.4f} px, stated {measured.stated_px:.4f} px")
     if args.truth:
         print_true_errors(own, pd.read_csv(args.truth))

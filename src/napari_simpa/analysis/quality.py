@@ -19,10 +19,13 @@ __all__ = ["Frc", "Nena", "SubPixel", "frc", "frc_between", "nena", "per_frame",
 
 FRC_THRESHOLD = 1 / 7
 _SIDE = 2048
+_SPLITS = 8
 _SMOOTHING = 0.08  # as a share of the frequency
 _FEWEST_BLINKS = 100
 _MOST_BLINKS = 50_000
 _SUB_PIXEL_BINS = 10
+
+Halves = tuple[np.ndarray, np.ndarray]
 
 
 class Frc(NamedTuple):
@@ -50,45 +53,54 @@ class SubPixel(NamedTuple):
 
 
 def frc(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Frc:
-    """The resolution, from two random halves that share no molecule."""
+    """The resolution, from random pairs of halves that share no molecule."""
     blinks = merge_blinks(rows)
     if len(blinks) < _FEWEST_BLINKS:
         raise SimpaError(f"The resolution needs at least {_FEWEST_BLINKS} blinks.")
     blinks = blinks[central(blinks[POSITION].to_numpy(), _MOST_BLINKS)]
     molecule = group_blinks(blinks, checkpoint)
-    half = np.random.default_rng(0).random(len(blinks))[molecule] < 0.5
-    return frc_between(blinks[half], blinks[~half])
+    positions = blinks[POSITION].to_numpy(float)
+    coins = np.random.default_rng(0).random((_SPLITS, len(blinks)))[:, molecule] < 0.5
+    return _frc([(positions[half], positions[~half]) for half in coins])
 
 
 def frc_between(first: pd.DataFrame, second: pd.DataFrame) -> Frc:
-    """The ring correlation of two tables, on a grid that suits the resolution that it finds."""
-    halves = [half[POSITION].to_numpy(float) for half in (first, second)]
-    extent_px = max(np.ptp(np.concatenate(halves), axis=0).max(), 1.0)
+    """The ring correlation of two tables."""
+    return _frc([(first[POSITION].to_numpy(float), second[POSITION].to_numpy(float))])
+
+
+def _frc(splits: list[Halves]) -> Frc:
+    """The mean of the splits' curves, on a grid that suits the resolution of the first."""
+    extent_px = max(np.ptp(np.concatenate(splits[0]), axis=0).max(), 1.0)
     step_px = extent_px / _SIDE
     for _ in range(4):
-        result = _ring_correlation(halves, step_px, extent_px)
+        result = _on_grid(splits[:1], step_px, extent_px)
         if (result.resolution_px or 0) > 5 * step_px:
             break
         step_px /= 4
     if result.resolution_px is None:
         return result
-    return _ring_correlation(halves, result.resolution_px / 10, extent_px)
+    return _on_grid(splits, result.resolution_px / 10, extent_px)
 
 
-def _ring_correlation(halves: list[np.ndarray], step_px: float, extent_px: float) -> Frc:
+def _correlation(halves: Halves, step_px: float, ring: np.ndarray) -> np.ndarray:
     """The field is wrapped around a fixed grid, which samples the same spectrum less densely."""
     spectra = []
     for positions in halves:
         column, row = (np.floor(positions / step_px).astype(np.int64) % _SIDE).T
         image = np.bincount(row * _SIDE + column, minlength=_SIDE**2).reshape(_SIDE, _SIDE)
-        spectra.append(fft.rfft2(image).ravel())
-    ring = np.rint(_SIDE * np.hypot(fft.fftfreq(_SIDE)[:, None], fft.rfftfreq(_SIDE))).astype(int)
+        spectra.append(fft.rfft2(image.astype(np.float32)).ravel())
     a, b = spectra
     cross, power_a, power_b = (
         np.bincount(ring.ravel(), (u * v.conj()).real)[: _SIDE // 2]
         for u, v in ((a, b), (a, a), (b, b))
     )
-    correlation = cross / np.sqrt(power_a * power_b).clip(1e-12)
+    return cross / np.sqrt(power_a * power_b).clip(1e-12)
+
+
+def _on_grid(splits: list[Halves], step_px: float, extent_px: float) -> Frc:
+    ring = np.rint(_SIDE * np.hypot(fft.fftfreq(_SIDE)[:, None], fft.rfftfreq(_SIDE))).astype(int)
+    correlation = np.mean([_correlation(halves, step_px, ring) for halves in splits], axis=0)
     frequency = np.arange(_SIDE // 2) / (_SIDE * step_px)
     # Rings are independent only if 1 / extent apart, so the low ones need a width of their own.
     width = _SMOOTHING * frequency + 2 / min(extent_px, _SIDE * step_px)
