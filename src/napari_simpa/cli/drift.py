@@ -25,7 +25,7 @@ def drift(
         results.set_drift(None)
         echo("Positions are no longer corrected for drift.")
         return
-    note(*results.table.notes)
+    note(*results.notes)
     with progress_bar("Estimating drift") as checkpoint:
         found = estimate_drift(results.uncorrected, results.shape[0], fiducials, checkpoint)
     results.set_drift(found)

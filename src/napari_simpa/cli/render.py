@@ -45,5 +45,5 @@ def render(
     if magnification is not None:
         results.table.require_camera_pixels("A magnification")
     save_picture(reconstruct(results), output)
-    note(*results.table.notes)
+    note(*results.notes)
     echo(f"Wrote {output}.")

@@ -159,9 +159,9 @@ class Panel(QWidget):
     def _show_busy(self, busy: bool) -> None:
         accent = get_theme(self.viewer.theme).current.as_hex()
         self.progress.setStyleSheet(f"QProgressBar::chunk {{ background: {accent} }}")
-        self.progress.setRange(0, 0)
+        self._show_progress(0)
         self.progress.setVisible(busy)
 
     def _show_progress(self, fraction: float) -> None:
-        self.progress.setRange(0, 1000)
-        self.progress.setValue(round(1000 * fraction))
+        """In few steps and never animated: with software OpenGL, a repaint redraws the window."""
+        self.progress.setValue(max(round(100 * fraction), 3))

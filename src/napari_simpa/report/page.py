@@ -71,7 +71,7 @@ def write_report(
     page = templates.get_template("page.html").render(
         name=results.path.name,
         facts=_facts(results),
-        notes=results.table.notes,
+        notes=results.notes,
         picture=embed_png(partial(save_picture, picture)),
         pictures=pictures,
         drawing=picture.settings,
