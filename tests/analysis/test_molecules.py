@@ -8,7 +8,7 @@ from scipy import stats
 
 from napari_simpa.analysis.molecules import count_by_linking, count_molecules, counting
 from napari_simpa.analysis.molecules.kinetics import draw_dark_times, missed_share, typical
-from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, sweep
+from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, prune_neighbours, sweep
 from napari_simpa.errors import SimpaError
 
 
@@ -58,6 +58,7 @@ def exact(blinks, weights):
 @pytest.mark.parametrize("nearest", [3, 2])
 def test_moves_sample_the_exact_posterior(nearest):
     blinks, weights = tiny(nearest)
+    prune_neighbours(blinks)
     grouping, rng = Grouping.apart(blinks), np.random.default_rng(0)
     seen, draws = Counter(), 20_000
     for _ in range(draws):

@@ -13,11 +13,14 @@ from napari_simpa.jit import inner, kernel
 
 NONE = -1
 _OVERLAP = 0.01  # two blinks of one molecule at once, relative to two that touch
-_FAR = 40.0  # squared distance over variance, beyond which a place is not considered
+_FAR = 25.0  # squared distance over variance, beyond which a place is not considered
 
 
 class Blinks(NamedTuple):
-    """What is observed. `variance` is indexed [blink, class of error]."""
+    """What is observed. `variance` is indexed [blink, class of error].
+
+    A blink's `neighbours` end at the first `NONE`.
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -70,6 +73,21 @@ class Grouping(NamedTuple):
         self.before[:] = self.after[:] = NONE
         self.before[later], self.after[earlier] = earlier, later
         tally(blinks, self)
+
+
+@kernel
+def prune_neighbours(blinks: Blinks) -> None:
+    """Drop the blink itself, repeats, and those too far away to be of its molecule."""
+    x, y, _, _, variance, neighbours = blinks
+    for j in range(len(x)):
+        kept = 0
+        for k in range(neighbours.shape[1]):
+            i = neighbours[j, k]
+            squared = (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2
+            near = squared < _FAR * (variance[i, -1] + variance[j, -1])
+            if near and i != j and not _among(neighbours[j], kept, i):
+                neighbours[j, kept], kept = i, kept + 1
+        neighbours[j, kept:] = NONE
 
 
 @kernel
@@ -147,6 +165,8 @@ def sweep(
         odds[0], odds[1] = 0.0 if whole_tail else stray_weight[j], birth[j] * end[tail]
         for k in range(neighbours.shape[1]):
             i = neighbours[j, k]
+            if i == NONE:
+                break
             other, home = head[i], head[i] == head[j]
             moving = i == j or (whole_tail and home and _precedes(first, j, i))
             if moving or stray[i] or _among(met, molecules, other):
@@ -166,7 +186,7 @@ def sweep(
             timing = _timing(blinks, weights, earlier, j, tail, later)
             for c in range(1 if whole_tail else len(classes)):
                 v = scale * ((1 / own if whole_tail else variance[j, c]) + spread)
-                if squared < 2 * _FAR * v:
+                if squared < _FAR * v:
                     share = 1.0 if whole_tail else classes[c]
                     odds[options] = timing * share * np.exp(-squared / (2 * v)) / (2 * np.pi * v)
                     places[options, 0], places[options, 1], places[options, 2] = earlier, later, c

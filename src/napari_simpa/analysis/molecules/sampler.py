@@ -9,7 +9,15 @@ import pandas as pd
 from napari_simpa.analysis.blinks import POSITION
 from napari_simpa.analysis.molecules.crowding import estimate_crowding, search_tree
 from napari_simpa.analysis.molecules.kinetics import DarkTimes, draw_dark_times
-from napari_simpa.analysis.molecules.moves import NONE, Blinks, Grouping, Weights, sweep, tally
+from napari_simpa.analysis.molecules.moves import (
+    NONE,
+    Blinks,
+    Grouping,
+    Weights,
+    prune_neighbours,
+    sweep,
+    tally,
+)
 from napari_simpa.jit import kernel
 from napari_simpa.progress import Checkpoint
 
@@ -58,6 +66,7 @@ class Sampler:
         )
         x, y = self.positions.T.copy()
         self.blinks = Blinks(x, y, first, last, variance, neighbours)
+        prune_neighbours(self.blinks)
         self.grouping = Grouping.apart(self.blinks)
 
         probability = table.get("probability", pd.Series(1.0, table.index)).fillna(1)
