@@ -8,7 +8,7 @@ from scipy import stats
 
 from napari_simpa.analysis.molecules import count_by_linking, count_molecules, counting
 from napari_simpa.analysis.molecules.kinetics import draw_dark_times, missed_share, typical
-from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, heads, sweep
+from napari_simpa.analysis.molecules.moves import Blinks, Grouping, Weights, prune_neighbours, sweep
 from napari_simpa.errors import SimpaError
 
 
@@ -58,11 +58,13 @@ def exact(blinks, weights):
 @pytest.mark.parametrize("nearest", [3, 2])
 def test_moves_sample_the_exact_posterior(nearest):
     blinks, weights = tiny(nearest)
-    grouping, rng, seen, draws = Grouping.apart(4), np.random.default_rng(0), Counter(), 20_000
+    prune_neighbours(blinks)
+    grouping, rng = Grouping.apart(blinks), np.random.default_rng(0)
+    seen, draws = Counter(), 20_000
     for _ in range(draws):
         for whole_tail in (False, True):
             sweep(blinks, weights, grouping, np.arange(4), whole_tail, False, rng)
-        seen[tuple(np.where(grouping.stray, -1, heads(grouping.before)))] += 1
+        seen[tuple(np.where(grouping.stray, -1, grouping.head))] += 1
 
     def distance(law):
         return sum(abs(seen[labels] / draws - p) for labels, p in law.items()) / 2
@@ -114,6 +116,10 @@ def test_the_table_has_better_positions_and_the_kinetics(blinking):
     miss = np.linalg.norm(table[["x_px", "y_px"]].to_numpy()[:, None] - places, axis=2).min(axis=1)
     assert np.median(miss) < 0.6 * 0.03
     assert np.mean(miss < 2.45 * table["uncertainty_px"]) > 0.9
+    assert table["frame"].is_monotonic_increasing and found.blinks["frame"].is_monotonic_increasing
+    first = found.blinks.query("molecule >= 0").groupby("molecule").first()
+    assert first["frame"].tolist() == table["frame"].tolist()
+    np.testing.assert_allclose(first["x_px"], table["x_px"], atol=0.25)
     assert table["frames"].sum() == pytest.approx(len(rows), rel=0.005)
     assert kinetics.on_frames == pytest.approx(2, rel=0.07)
     assert kinetics.dark_frames.value == pytest.approx(80 * np.log(2), rel=0.1)

@@ -1,5 +1,7 @@
 """Blinks: the rows that one molecule leaves in consecutive frames, taken as one observation."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ _GUESSED_UNCERTAINTY_PX = 0.2
 _LEAST_UNCERTAINTY_PX = 1e-3
 _LINK_REACH_PX = 1.5
 _LINK_SIGMAS = 4.0
+_BAND_PX = 4
 _POOLING = {
     "frame": "min",
     "frames": "sum",
@@ -21,6 +24,7 @@ _POOLING = {
     "sigma_px": "mean",
     "background": "mean",
     "background_sd": "mean",
+    "last_frame": "max",
 }
 
 
@@ -39,18 +43,20 @@ def with_uncertainty(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(uncertainty_px=stated.where(known, (typical * scale).astype(stated.dtype)))
 
 
-def link(rows: pd.DataFrame, gap: int = 0, slack_px: float = 0.0) -> np.ndarray:
+def link(
+    rows: pd.DataFrame | Mapping[str, np.ndarray], gap: int = 0, slack_px: float = 0.0
+) -> np.ndarray:
     """Number the tracks of rows that follow one another with at most `gap` dark frames between.
 
     Rows are linked if their distance is explained by their uncertainties, plus `slack_px`.
     """
-    reach = _LINK_REACH_PX + slack_px
-    frame, x, y, sd = (
-        rows[name].to_numpy(float) for name in ("frame", *POSITION, "uncertainty_px")
+    frame = np.asarray(rows["frame"], np.int32)
+    x, y, sd = (np.asarray(rows[name], np.float32) for name in (*POSITION, "uncertainty_px"))
+    order = _by_band(frame, x)
+    track = np.empty(len(frame), np.int64)
+    track[order] = _link(
+        frame[order], x[order], y[order], sd[order], gap, slack_px, _LINK_REACH_PX + slack_px
     )
-    order = np.lexsort((x, frame))
-    track = np.empty(len(rows), np.int64)
-    track[order] = _link(frame[order], x[order], y[order], sd[order], gap, slack_px, reach)
     return track
 
 
@@ -111,19 +117,17 @@ def merge_blinks(rows: pd.DataFrame) -> pd.DataFrame:
     total = np.bincount(number, weight)
     for axis in POSITION:
         blinks[axis] = (np.bincount(number, weight * rows[axis]) / total).astype("float32")
-    x = rows["x_px"].groupby(number)
-    shared = "frame_x_px" in rows or (x.min() == x.max())
-    blinks["uncertainty_px"] = (np.where(shared, total / x.size(), total) ** -0.5).astype("float32")
+    shared = "frame_x_px" in rows or (x := rows["x_px"].groupby(number)).min() == x.max()
+    precision = np.where(shared, total / np.bincount(number), total)
+    blinks["uncertainty_px"] = (precision**-0.5).astype("float32")
     blinks["blink"] = names
     return leading(blinks).sort_values("frame", kind="stable", ignore_index=True)
 
 
 def pool(rows: pd.DataFrame, number: np.ndarray) -> pd.DataFrame:
     """All but the position of each numbered group of rows or blinks, with its `last_frame`."""
-    groups = rows.groupby(number)
-    pooled = {name: groups[name].agg(rule) for name, rule in _POOLING.items() if name in rows}
-    last = rows["frame"] + rows.get("frames", 1) - 1
-    return pd.DataFrame(pooled | {"last_frame": last.groupby(number).max()})
+    rows = rows.assign(last_frame=rows["frame"] + rows.get("frames", 1) - 1)
+    return rows.groupby(number).agg({name: _POOLING[name] for name in _POOLING if name in rows})
 
 
 def leading(table: pd.DataFrame) -> pd.DataFrame:
@@ -139,3 +143,15 @@ def central(positions: np.ndarray, most: int) -> np.ndarray:
         distance = np.abs(positions - np.median(positions, axis=0)).max(axis=1)
         chosen[np.argpartition(distance, most)[:most]] = True
     return chosen
+
+
+def nearby_first(positions: np.ndarray) -> np.ndarray:
+    """An order that keeps neighbours close in memory: in bands of y, and by x within each."""
+    return _by_band(positions[:, 1] // _BAND_PX, positions[:, 0])
+
+
+def _by_band(band: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The order of whole-numbered bands, and of x within each. One key sorts faster than two."""
+    key = band * (float(x.max(initial=0)) - float(x.min(initial=0)) + np.float64(1))
+    key += x
+    return np.argsort(key, kind="stable")

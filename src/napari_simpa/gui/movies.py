@@ -13,6 +13,7 @@ from napari_simpa.gui.layers import calibration, is_result
 from napari_simpa.io import open_movie
 from napari_simpa.io.movie import COLOUR, Movie, as_movie
 
+TRUTH = "simpa_truth"  # the key of a sample's true positions, in its layer's metadata
 _CONTRAST_SAMPLE = 200_000
 _LARGEST_PIXEL_NM = 10_000  # More than this is a printer's resolution, or a unit gone astray.
 
@@ -22,10 +23,12 @@ def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
     style = {"name": name, "rgb": False, "axis_labels": ("frame", "y", "x")}
     style |= calibration(movie.metadata.pixel_size_nm)
     step = 1 + movie.shape[1] * movie.shape[2] // _CONTRAST_SAMPLE
-    pixels = np.concatenate([movie[frame].ravel()[::step] for frame in movie.spread(3)])
-    if (finite := pixels[np.isfinite(pixels)]).size:
-        black, median, white = np.percentile(finite, [2, 50, 99.98])
-        white = max(white, median + 6 * (median - black))  # Noise stays dark in a sparse movie.
+    frames = (movie[frame].ravel()[::step] for frame in movie.spread(3))
+    finite = (frame[np.isfinite(frame)] for frame in frames)
+    if levels := [np.percentile(frame, [2, 50, 99.9]) for frame in finite if frame.size]:
+        black, median, white = np.median(levels, axis=0)  # The first frame is often far brighter.
+        # Spots leave room for the reconstruction over them, and noise stays dark.
+        white = median + max(1.5 * (white - median), 6 * (median - black))
         style["contrast_limits"] = black, white if white > black else black + 1
     return movie, style, "image"
 

@@ -9,11 +9,10 @@ from qtpy.QtCore import Qt, Signal
 
 from napari_simpa.analysis.pyramid import Pyramid, View
 from napari_simpa.analysis.reconstruction import Reconstruction
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.gui.session import Session, SessionPart
-from napari_simpa.gui.tasks import Task
 from napari_simpa.io.images import white_level
 from napari_simpa.progress import Checkpoint
-from napari_simpa.report.picture import all_candidates
 
 NAME = "Reconstruction"
 _CONTRAST_SAMPLE = 250_000
@@ -53,16 +52,14 @@ class ReconstructionLayer(SessionPart):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pyramid: Pyramid | None = None
-        self.task = Task(self)
+        self.task = self.new_task()
         self._outdated = True
         self._choices: Any = None
         self._attended: View | None = None
         self._white = 1.0
-        self.task.failed.connect(session.failed)
         self.task.busy_changed.connect(self._advance)
         # Queued, because napari reads in the middle of drawing, or from a thread.
         self._read.connect(self._advance, Qt.ConnectionType.QueuedConnection)
-        session.closing.connect(self.task.close)
         session.run_changed.connect(self._forget)
         session.localizations_changed.connect(self._outdate)
         session.settings_changed.connect(self._follow_settings)
@@ -94,7 +91,7 @@ class ReconstructionLayer(SessionPart):
         pyramid, view = self.pyramid, self._view()
         if self._outdated:
             self._outdated = False
-            self.task.start(self._redrawing(view), self._show)
+            self.task.start(self._redrawing(self.session.localizations, view), self._show)
         elif pyramid and view and view != self._attended:
             self._attended = view
             if pyramid.is_sharp(view):
@@ -108,13 +105,14 @@ class ReconstructionLayer(SessionPart):
         (top, left), (bottom, right) = layer.corner_pixels.tolist()
         return View(layer.data_level, range(top, bottom + 1), range(left, right + 1))
 
-    def _redrawing(self, view: View | None) -> Callable[[Checkpoint], Pyramid]:
-        run, rows, old = self.session.run, self.session.localizations, self.pyramid
+    def _redrawing(self, rows: Selection, view: View | None) -> Callable[[Checkpoint], Pyramid]:
+        run, old = self.session.run, self.pyramid
         settings, pixel_size_nm = self._choices
 
         def redraw(_: Checkpoint) -> Pyramid:
-            drawn = all_candidates(run) if settings.method == "posterior" else rows
-            pyramid = Pyramid(Reconstruction(drawn, run.shape, pixel_size_nm, settings))
+            drawn = run.unthresholded if settings.method == "posterior" else rows
+            picture = Reconstruction(drawn.among, run.shape, pixel_size_nm, settings, drawn.kept)
+            pyramid = Pyramid(picture, old)
             if view and old and old.shapes == pyramid.shapes:
                 pyramid.sharpen(view)
             return pyramid

@@ -1,5 +1,6 @@
 """Drives the session's analysis: start, pause, resume and cancel."""
 
+import math
 import threading
 import time
 from contextlib import closing
@@ -11,15 +12,15 @@ from qtpy.QtCore import Signal
 from napari_simpa.gui import compiling
 from napari_simpa.gui.folders import choose_folder
 from napari_simpa.gui.session import Session, SessionPart
-from napari_simpa.gui.tasks import Task
 from napari_simpa.io.movie import Movie
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run import Progress, run
 from napari_simpa.settings import Settings
 
-# Each update of the layers reads the whole table, so they grow rarer as it grows.
+# Each update of the layers copies and draws the whole table, so they grow rarer as it grows.
 _UPDATE_S = 0.5
 _UPDATE_S_PER_ROW = 2e-6
+_PROGRESS_S = 0.3  # Without a graphics card, each repaint takes time from the samplers.
 
 
 class Runner(SessionPart):
@@ -36,12 +37,10 @@ class Runner(SessionPart):
         self._unpaused = threading.Event()
         self._unpaused.set()
         self._movie: Movie | None = None
-        self._rows, self._update_due, self._behind = 0, 0.0, False
-        self.task, self.planning = Task(self), Task(self)
+        self._shown, self._shown_at = 0, -math.inf  # how many blocks, and when
+        self._told_at = 0.0
+        self.task, self.planning = self.new_task(), self.new_task()
         self.task.busy_changed.connect(self._on_busy)
-        for task in (self.task, self.planning):
-            task.failed.connect(session.failed)
-            session.closing.connect(task.close)
         session.movie_changed.connect(self._on_movie)
         session.settings_changed.connect(self._plan)
         session.run_changed.connect(self._plan)
@@ -54,7 +53,8 @@ class Runner(SessionPart):
     def start(self) -> None:
         """Analyse with the settings as they are now. A second press does nothing."""
         if not self.task.busy:
-            self._movie, self._rows = self.session.require_movie(), 0
+            self._movie = self.session.require_movie()
+            self._shown, self._shown_at = 0, -math.inf
             self.task.start(
                 partial(self._work, self._movie, self.session.settings, self._chooser())
             )
@@ -104,21 +104,23 @@ class Runner(SessionPart):
                     checkpoint(progress.fraction)
 
     def _report(self, progress: Progress) -> None:
-        self.progress, session = progress, self.session
+        session, now = self.session, time.monotonic()
+        new_stage = self.progress is None or progress.stage != self.progress.stage
+        self.progress = progress
         if progress.run is not None and not self.task.cancelled:
             if progress.run is not session.run:
                 session.adopt_measured(progress.run.settings)
                 session.set_run(progress.run)
-            if progress.new_rows is not None:
-                self._rows, self._behind = self._rows + len(progress.new_rows), True
-            if self._behind and (now := time.monotonic()) > self._update_due:
-                self._update_due = now + _UPDATE_S + _UPDATE_S_PER_ROW * self._rows
-                self._behind = False
+            pause_s = _UPDATE_S + _UPDATE_S_PER_ROW * len(session.localizations or ())
+            if progress.stored > self._shown and now > self._shown_at + pause_s:
+                self._shown, self._shown_at = progress.stored, now
                 session.reload()
-        self.changed.emit()
+        if new_stage or now > self._told_at + _PROGRESS_S:
+            self._told_at = now
+            self.changed.emit()
 
     def _on_busy(self, busy: bool) -> None:
-        self.progress, self._update_due = Progress("Starting", 0) if busy else None, 0.0
+        self.progress = Progress("Starting", 0) if busy else None
         self._unpaused.set()
         if not busy:
             self.session.reload()

@@ -6,17 +6,17 @@ from typing import Any
 
 import napari
 import numpy as np
-import pandas as pd
 
 from napari_simpa.analysis.blinks import POSITION
 from napari_simpa.analysis.molecules import Molecules
 from napari_simpa.analysis.molecules.kinetics import Kinetics
+from napari_simpa.analysis.selection import Selection
 from napari_simpa.errors import SimpaError
 from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.findings import FindingsView
+from napari_simpa.gui.layers import outlines
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
-from napari_simpa.gui.reconstruction_filters import outlines
 from napari_simpa.io.tables import write_table
 from napari_simpa.progress import Checkpoint
 from napari_simpa.report.findings import GREEN, Chart, Finding, Length, Series
@@ -31,7 +31,7 @@ class MoleculesPanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.molecules: Molecules | None = None
-        self._counted: pd.DataFrame | None = None
+        self._counted: Selection | None = None
         tip = "Group blinks into molecules. Drift is corrected first."
         self.start = self.button("Count molecules", tip, self.count)
         self.draw = self.button("Draw regions", "Count in each shape you draw.", self.draw_regions)
@@ -50,22 +50,18 @@ class MoleculesPanel(Panel):
         if self.session.running:
             raise SimpaError("Molecules are counted once the run has ended.")
 
-        def work(checkpoint: Checkpoint) -> tuple[Molecules, list[Finding], pd.DataFrame]:
+        def work(checkpoint: Checkpoint) -> tuple[Molecules, list[Finding], Selection]:
             try:
                 molecules, notes = count_results(run, checkpoint)
             finally:
                 self.task.post(self.session.reload)  # The drift may be new.
-            return molecules, _findings(molecules, notes), run.localizations
+            return molecules, _findings(molecules, notes), run.selection
 
         self.task.start(work, lambda found: self._show(*found))
 
     def draw_regions(self) -> None:
-        if (layer := self.session.layers.get(REGIONS)) is None:
-            style: dict[str, Any] = {"face_color": "transparent", "edge_color": GREEN, "ndim": 2}
-            layer = self.session.layers.show(REGIONS, None, "shapes", edge_width=0.1, **style)
-        layer.events.data.connect(self._count_regions)
-        self.viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, "add_polygon_lasso"
+        style = {"edge_color": GREEN, "edge_width": 0.1}
+        self.session.layers.let_draw(REGIONS, "add_polygon_lasso", self._count_regions, **style)
 
     def show_molecule(self, y_px: float, x_px: float) -> None:
         """Plot the blinks of the molecule nearest to this place."""
@@ -98,7 +94,7 @@ class MoleculesPanel(Panel):
         )
 
     def _show(
-        self, molecules: Molecules | None, findings: list[Finding], rows: pd.DataFrame | None = None
+        self, molecules: Molecules | None, findings: list[Finding], rows: Selection | None = None
     ) -> None:
         self.molecules, self._counted = molecules, rows
         self.findings.set_findings(findings)
@@ -122,7 +118,7 @@ class MoleculesPanel(Panel):
         if self.molecules is not None and self.session.localizations is not self._counted:
             self._show(None, [])
 
-    def _count_regions(self) -> None:
+    def _count_regions(self, _event: Any = None) -> None:
         layer, lines = self.session.layers.get(REGIONS), []
         if self.molecules is not None and layer is not None:
             counts = (self.molecules.count([outline]) for outline in outlines(layer))
