@@ -44,6 +44,7 @@ class Tiling(NamedTuple):
     side_px: int
     margin_frames: int
     margin_px: int
+    short_ends: bool = False  # a short first block shows early, and a short last one evens the load
 
 
 @dataclass(frozen=True)

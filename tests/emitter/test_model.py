@@ -83,8 +83,9 @@ def test_time_helps(sample):
 def test_the_fit_alone_is_good(sample):
     movie, truth, run = sample
     fast = simpa.localize(movie, update(run.settings, {"effort": "fast"}))
-    recall, precision, _ = compare(fast.localizations, truth)
+    recall, precision, scaled = compare(fast.localizations, truth)
     assert recall > 0.88 and precision > 0.97
+    assert 0.88 < np.mean(scaled**2 < 5.991) < 0.99
 
 
 def test_the_maps_follow_the_candidates(sample):

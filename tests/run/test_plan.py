@@ -14,7 +14,7 @@ def plans(draw):
     starts = [draw(st.integers(0, size - 1)) for size in shape]
     job = [range(a, draw(st.integers(a + 1, size))) for a, size in zip(starts, shape, strict=True)]
     sizes, margins = st.integers(1, 9), st.integers(0, 4)
-    return Plan(shape, Box(*job), Tiling(*draw(st.tuples(sizes, sizes, margins, margins))))
+    return Plan(shape, Box(*job), Tiling(*draw(st.tuples(sizes, sizes, margins, margins, st.booleans()))))
 
 
 @given(plans())
@@ -29,10 +29,10 @@ def test_blocks_own_each_pixel_of_the_job_once(plan):
 
 @given(plans())
 def test_blocks_are_near_equal_and_have_their_margins(plan):
-    frames, side, margin_frames, margin = plan.tiling
+    frames, side, margin_frames, margin, short_ends = plan.tiling
     sizes = np.array([list(map(len, block.owned)) for block in plan])
     assert (sizes <= (frames, side, side)).all()
-    assert np.ptp(sizes, axis=0).max() <= 1
+    assert np.ptp(sizes, axis=0)[int(short_ends) :].max() <= 1
     for block in plan:
         axes = zip(*block[1:], (margin_frames, margin, margin), plan.shape, strict=True)
         for owned, read, extra, limit in axes:
@@ -42,6 +42,11 @@ def test_blocks_are_near_equal_and_have_their_margins(plan):
 @given(plans(), st.integers(0, 14))
 def test_finds_the_blocks_that_read_a_frame(plan, frame):
     assert plan.reading(frame) == [block for block in plan if frame in block.read.frames]
+
+
+def test_the_first_and_last_blocks_can_be_short():
+    plan = Plan((120, 4, 4), Box(range(120), range(4), range(4)), Tiling(40, 4, 2, 0, True))
+    assert [len(block.owned.frames) for block in plan] == [10, 30, 40, 30, 10]
 
 
 def test_the_job_is_cut_to_the_movie():

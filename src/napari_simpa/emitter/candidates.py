@@ -35,6 +35,9 @@ def from_fit(sampler: Sampler) -> Columns:
     significance = 0.5 * (rows["amplitude"] / (1.2 * sampler.chain["noise"])) ** 2 - 2
     rows["count"] = expit(np.minimum(sampler.blinks["odds"][blink], significance))
     rows["variance"] = sampler.blinks["variance"][blink] * _WIDEN**2
+    rows["variance"] *= caution.fit_widening(
+        rows, blink, sampler.signal.shape, sampler.priors.width_px
+    )
     rows, blink = _worth_keeping(sampler, rows, blink)
     return _columns(sampler, rows, blink, _own_positions(sampler, rows))
 

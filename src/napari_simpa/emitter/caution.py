@@ -1,15 +1,17 @@
-"""What a short chain has not seen.
+"""What a short chain, or a single fit, has not seen.
 
 In a crowd the sampler passes slowly between arrangements of molecules, so its samples agree more
 than they should. Probabilities and error bars allow for that, by how slow it was in this block. The
-allowance fades with more sweeps. Its constants were fitted to simulated movies.
+allowance fades with more sweeps. The constants are empirical, from simulated movies.
 """
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
-_WIDENING = 10.0
-_DOUBT = 0.6
-_AMBIGUITY = 10.0
+_WIDENING = 10.0  # of the variance that comes from the crowd, for each unit of slowness
+_DOUBT = 1.2  # the same, for the pull on an ambiguous row's probability
+_AMBIGUITY = 10.0  # how ambiguous that variance makes a row, for each spot width squared
+_FIT_WIDENING = 16.0
 
 
 def slowness(present: np.ndarray) -> float:
@@ -34,4 +36,22 @@ def allow_for(rows: np.ndarray, least_variance: np.ndarray, slow: float, sigma_p
     from_crowd = np.maximum(rows["variance"] - least_variance, 0)
     rows["variance"] = least_variance + from_crowd * (1 + _WIDENING * slow)
     ambiguity = (rows["count"] < 1) + _AMBIGUITY * from_crowd / sigma_px**2
-    rows["count"] = 0.5 + (rows["count"] - 0.5) / (1 + 2 * _DOUBT * slow * ambiguity)
+    rows["count"] = 0.5 + (rows["count"] - 0.5) / (1 + _DOUBT * slow * ambiguity)
+
+
+def fit_widening(
+    rows: np.ndarray, blink: np.ndarray, shape: tuple[int, ...], sigma_px: float
+) -> np.ndarray:
+    """The factor on a fit's variance, which knows just one arrangement of the molecules.
+
+    It grows with the number of other molecules that shine within two spot widths in a mean frame.
+    """
+    frames, height, width = shape
+    pixel = np.ravel_multi_index(
+        (np.rint(rows["y"]).astype(int), np.rint(rows["x"]).astype(int)), (height, width), "clip"
+    )
+    side = 2 * round(1.8 * sigma_px - 0.5) + 1
+    seen = np.bincount(pixel, minlength=height * width).reshape(height, width)
+    nearby = uniform_filter(seen.astype(np.float32), side, mode="constant").ravel()[pixel]
+    others = (nearby - np.bincount(blink)[blink] / side**2) * 4 * np.pi * sigma_px**2 / frames
+    return 1 + _FIT_WIDENING * others.clip(0) ** 2

@@ -19,8 +19,8 @@ from napari_simpa.settings import Settings
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
 _EFFORT = 0.7, 12.0  # moves in a sweep for a blink alone, and in a crowd
 _CLEAR = 75.0  # signal to noise, below which molecules are more ambiguous and get more moves
-_SAMPLES = 40  # kept from the last two thirds of the sweeps
-_ADAPTATIONS = 5  # during the first third
+_SAMPLES = 40  # kept from the last three quarters of the sweeps
+_ADAPTATIONS = 5  # during the first quarter
 _BLOCK_SPOTS = 12_000  # so that a block takes seconds, and results stream
 
 
@@ -42,9 +42,8 @@ class EmitterModel:
         margin = int(np.clip(self.priors.blink_frames + 0.5, 2, 10)) if self.priors.linked else 0
         frames = MAX_FRAMES - 2 * margin
         side = np.sqrt(_BLOCK_SPOTS / (self.priors.density / 100 * min(frames, shape[0])))
-        return Tiling(
-            frames, int(np.clip(side, 80, 256)), margin, int(4 * self.priors.width_px) + 2
-        )
+        margin_px = int(4 * self.priors.width_px) + 2
+        return Tiling(frames, int(np.clip(side, 80, 256)), margin, margin_px, self.sweeps > 0)
 
     def sample(
         self, pixels: np.ndarray, block: Block, rng: np.random.Generator, checkpoint: Checkpoint

@@ -45,9 +45,11 @@ class Plan:
     @cached_property
     def _spans(self) -> list[list[tuple[range, range]]]:
         """For each axis, the parts that blocks own and read."""
-        frames, side, margin_frames, margin = self.tiling
-        sizes, margins = (frames, side, side), (margin_frames, margin, margin)
-        return list(map(_cut, self.job, sizes, margins, self.shape))
+        frames, side, margin_frames, margin, short_ends = self.tiling
+        edges = list(map(_cut, self.job, (frames, side, side)))
+        if short_ends:
+            edges[0] = _shorten_ends(edges[0])
+        return list(map(_with_margin, edges, (margin_frames, margin, margin), self.shape))
 
     @property
     def seams(self) -> list[int]:
@@ -73,9 +75,18 @@ class Plan:
             yield Block(number, Box(*owned), Box(*read))
 
 
-def _cut(axis: range, longest: int, margin: int, limit: int) -> list[tuple[range, range]]:
+def _cut(axis: range, longest: int) -> list[int]:
     count = math.ceil(len(axis) / longest)
-    edges = [axis.start + index * len(axis) // count for index in range(count + 1)]
+    return [axis.start + index * len(axis) // count for index in range(count + 1)]
+
+
+def _shorten_ends(edges: list[int]) -> list[int]:
+    """Cut a quarter off the first part and off the last, if there are several."""
+    quarter = (edges[1] - edges[0]) // 4
+    return sorted({*edges, edges[0] + quarter, edges[-1] - quarter}) if len(edges) > 2 else edges
+
+
+def _with_margin(edges: list[int], margin: int, limit: int) -> list[tuple[range, range]]:
     return [
         (range(start, stop), range(max(start - margin, 0), min(stop + margin, limit)))
         for start, stop in itertools.pairwise(edges)
