@@ -1,6 +1,6 @@
 """Count molecules by sampling the ways in which their blinks could be grouped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -55,15 +55,12 @@ def count_molecules(rows: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> Mo
 
     for _ in range(2):
         sampler.regroup(lambda _: checkpoint(1), greedy=True)
-    is_start = np.zeros(len(blinks))
-    for each in starts:
-        is_start += np.unpackbits(each, count=len(blinks)) / len(starts)
     by_time = np.argsort(blinks.index)
-    starts = tuple(np.packbits(np.unpackbits(each)[by_time]) for each in starts)
-    blinks, table = _tables(blinks, sampler, is_start)
+    blinks, table = _tables(blinks, sampler, starts)
+    draws = np.array([np.packbits(np.unpackbits(each)[by_time]) for each in starts])
     kinetics = summarise(blinks, typicals)
     unseen = _unseen(blinks[blinks["molecule"] != NONE])
-    return Molecules(table, blinks, kinetics, warning, fixed, unseen, np.array(starts), spread)
+    return Molecules(table, blinks, kinetics, warning, fixed, unseen, draws, spread)
 
 
 def group_blinks(blinks: pd.DataFrame, checkpoint: Checkpoint = carry_on) -> np.ndarray:
@@ -133,7 +130,7 @@ def _warning(sampler: Sampler) -> tuple[str, bool]:
 
 
 def _tables(
-    blinks: pd.DataFrame, sampler: Sampler, is_start: np.ndarray
+    blinks: pd.DataFrame, sampler: Sampler, starts: Sequence[np.ndarray]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The blinks with their molecule's number (-1 for strays), and the molecules, both by time."""
     heads, centres, variance = sampler.molecules()
@@ -144,7 +141,8 @@ def _tables(
     table["uncertainty_px"] = np.sqrt(variance).astype("float32")
     # The expected number of molecules among these blinks, which is below 1 if they may be false
     # or belong to a neighbour.
-    table["probability"] = np.bincount(number[real], is_start[real]).clip(0, 1)
+    begun = sum(np.unpackbits(each, count=len(blinks))[real].astype(int) for each in starts)
+    table["probability"] = (np.bincount(number[real], begun) / len(starts)).clip(0, 1)
     table["blinks"] = np.bincount(number[real])
     by_time = np.argsort(blinks.index[heads])
     table = table.iloc[by_time].reset_index(drop=True)
