@@ -56,7 +56,7 @@ def dock(viewer, qtbot):
 
 @pytest.fixture
 def workbench(viewer):
-    """Docked from the plugin's manifest, in a visible window, as by `simpa gui`."""
+    """Docked in a visible window, as by `simpa gui`."""
     with our_reader_preferred():
         viewer.show()
         yield dock_workbench(viewer)

@@ -12,7 +12,7 @@ def test_simpa_gui_opens_the_movie_and_gives_preferences_back(simpa, viewer, tif
     monkeypatch.setattr(napari, "run", lambda: seen.append(preference.is_preferred()))
     assert simpa("gui", tiff).exit_code == 0
     assert seen == [True] and Session.of(viewer).movie.path == tiff
-    assert "Workbench (napari-simpa)" in viewer.window.dock_widgets
+    assert "Workbench (SiMPa)" in viewer.window.dock_widgets
     assert get_settings().plugins.extension2reader == {"*.tif": "napari"}
 
 

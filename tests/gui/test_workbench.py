@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from napari._app_model import get_app_model
 from napari.utils.notifications import notification_manager
-from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
+from qtpy.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLineEdit
 from superqt import QCollapsible
 
 from napari_simpa import localize, open_run
+from napari_simpa.gui.dialogs import ask_save_path
 from napari_simpa.gui.preference import PLUGIN
 from napari_simpa.gui.workbench import STEPS, dock_workbench
 from napari_simpa.io.tables import read_table
@@ -26,7 +28,7 @@ def streaming(workbench, session, tiff, drop, click, wait, gate):
     drop(tiff)
     session.change(QUICK)
     click(workbench.bar.start)
-    wait(lambda: session.layers.get("Localisations") is not None and len(session.localizations))
+    wait(lambda: session.layers.get("Posterior map") is not None and len(session.localizations))
     yield workbench.bar
     gate.set()
 
@@ -189,6 +191,24 @@ def test_an_error_in_the_run_gives_the_button_back(workbench, session, tiff, dro
     wait(lambda: not session.running)
     assert "No frame lies in" in workbench.bar.message.text()
     assert workbench.bar.start.isVisible()
+
+
+def test_the_menu_s_workbench_is_the_one_that_a_drop_uses(viewer):
+    get_app_model().commands.execute_command(f"{PLUGIN}.workbench").result()
+    (opened,) = viewer.window.dock_widgets.values()
+    assert dock_workbench(viewer) is opened
+
+
+def test_saving_proposes_a_free_name_outside_the_hidden_runs(
+    workbench, viewer, session, blinks, finish, tmp_path, monkeypatch
+):
+    viewer.add_image(blinks[0])
+    session.change(QUICK)
+    finish()
+    (tmp_path / "report.html").touch()
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *given, **_: given[2:])
+    assert ask_save_path(workbench.bar, "report.html", "(*.html)") == tmp_path / "report-2.html"
 
 
 def test_each_separate_widget_shares_the_session(viewer, session):

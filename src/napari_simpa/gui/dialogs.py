@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog
 
+from napari_simpa.gui.folders import spare_folder
 from napari_simpa.gui.panel import Panel
 from napari_simpa.io.files import unused
 
@@ -34,4 +35,5 @@ def ask_folder(panel: Panel, title: str) -> Path | None:
 
 def _home(panel: Panel) -> Path:
     paths = (getattr(source, "path", None) for source in (panel.session.run, panel.session.movie))
-    return next((path.parent for path in paths if path), Path.home())
+    folders = (path.parent for path in paths if path)
+    return next((folder for folder in folders if folder != spare_folder()), Path.home())

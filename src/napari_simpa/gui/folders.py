@@ -29,6 +29,11 @@ def choose_folder(
 def _default_parent(movie: Movie) -> Path:
     if movie.path and _writable(movie.path.parent):
         return movie.path.parent
+    return spare_folder()
+
+
+def spare_folder() -> Path:
+    """For runs that cannot lie beside their movie."""
     return platformdirs.user_data_path("napari-simpa", appauthor=False) / "runs"
 
 

@@ -21,7 +21,6 @@ from qtpy.QtWidgets import (
 from napari_simpa.gui.camera import CameraPanel
 from napari_simpa.gui.diagnostics import DiagnosticsPanel
 from napari_simpa.gui.panel import Panel
-from napari_simpa.gui.preference import PLUGIN
 from napari_simpa.gui.priors_panel import PriorsPanel
 from napari_simpa.gui.quality import QualityPanel
 from napari_simpa.gui.reconstruction import ReconstructionPanel
@@ -41,6 +40,8 @@ STEPS: dict[str, tuple[type[Panel], str]] = {
     "Quality": (QualityPanel, "Resolution and precision, and the report."),
     "Diagnostics": (DiagnosticsPanel, "Whether the sampling and the priors can be trusted."),
 }
+# As the Plugins menu names it. `add_plugin_dock_widget` does not, and would dock a second one.
+_TITLE = "Workbench (SiMPa)"
 _WIDTH = 350
 _TABS_IN_ROW = 4
 
@@ -140,7 +141,9 @@ class ThresholdsDock(Dock):
 
 def dock_workbench(viewer: napari.Viewer) -> Workbench:
     """The viewer's workbench, opened if need be."""
-    return viewer.window.add_plugin_dock_widget(PLUGIN, "Workbench")[1]
+    if _TITLE not in viewer.window.dock_widgets:
+        viewer.window.add_dock_widget(Workbench(viewer), name=_TITLE, area="right")
+    return viewer.window.dock_widgets[_TITLE]
 
 
 def open_results(path: str | Path) -> None:
