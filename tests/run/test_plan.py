@@ -14,7 +14,8 @@ def plans(draw):
     starts = [draw(st.integers(0, size - 1)) for size in shape]
     job = [range(a, draw(st.integers(a + 1, size))) for a, size in zip(starts, shape, strict=True)]
     sizes, margins = st.integers(1, 9), st.integers(0, 4)
-    return Plan(shape, Box(*job), Tiling(*draw(st.tuples(sizes, sizes, margins, margins, st.booleans()))))
+    tiling = draw(st.tuples(sizes, sizes, margins, margins, st.booleans()))
+    return Plan(shape, Box(*job), Tiling(*tiling))
 
 
 @given(plans())

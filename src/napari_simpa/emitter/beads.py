@@ -43,6 +43,8 @@ def reshape(signal: np.ndarray, floor: np.ndarray, psf: Psf, brightest: float) -
         seen, rim = np.isfinite(steady), distance[own] > radius - 1
         plane = np.c_[offset, np.ones(len(offset))]
         light = steady - plane @ np.linalg.lstsq(plane[seen & rim], steady[seen & rim])[0]
+        if seen.all():  # a finer centre than that of the bead's brightest pixels
+            offset = offset - light**2 @ offset / np.sum(light**2)
         spot = ndimage.map_coordinates(image, (offset.T + radius) * STEPS, order=1)
         spot *= light[seen].sum() / (spot[seen].sum() + 1e-9)
         signal[:, rows, columns] -= np.where(seen & ~rim, light - spot, 0)

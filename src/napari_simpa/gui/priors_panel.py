@@ -110,7 +110,7 @@ class PriorsPanel(Panel):
                 plot.area(curve.x, curve.density)
 
     def _show_psf(self) -> None:
-        spots = psf.images(self.session.settings.measured.psf)  # type: ignore[arg-type]
+        spots = self.session.settings.measured.psf.images  # type: ignore[union-attr]
         strip = np.hstack(list(spots)) / spots.max()
         new = self.session.layers.get(PSF_LAYER) is None
         self.session.layers.show(

@@ -3,13 +3,13 @@
 A molecule has a brightness, log-normal with heavy tails and held on a grid of classes. Its light
 in a frame is that brightness times a share, whose law depends on the frame's role in the blink:
 middle frames flicker around 1, and in first and last frames it was on for only part of the time.
-A few frames are erratic: dimmer by any amount, but hardly brighter, as that takes a second molecule.
+A few frames are erratic: dimmer by any amount, but hardly brighter, which takes two molecules.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import gammaln, ndtr
 
 from napari_simpa.priors.curve import PriorCurve
 from napari_simpa.settings import Settings
@@ -111,7 +111,7 @@ def curves(settings: Settings) -> list[PriorCurve]:
     frames = np.arange(1, min(int(5 * priors.blink_frames), MAX_FRAMES) + 1)
     z = np.linspace(-3.5, 3.5, 141)
     normal = np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi)
-    density = priors.density * np.linspace(0, 4, 141)
+    count = np.arange(int(priors.density + 4 * np.sqrt(priors.density)) + 3)  # in one frame
     return [
         PriorCurve(
             "photons",
@@ -125,8 +125,8 @@ def curves(settings: Settings) -> list[PriorCurve]:
             "density",
             "Density",
             "per 100 px",
-            density,
-            np.exp(-density / priors.density) / priors.density,
+            count,
+            np.exp(count * np.log(priors.density) - priors.density - gammaln(count + 1)),
             ("emitter.density",),
         ),
         PriorCurve(

@@ -15,11 +15,6 @@ MAX_RADIUS_PX = 8
 KNOTS = np.arange(-2.0, 3.0)
 
 
-def images(psf: Psf) -> np.ndarray:
-    """The spot from its sharpest to its widest, indexed [shape, y, x]."""
-    return psf.images
-
-
 def offsets(radius_px: int) -> tuple[np.ndarray, np.ndarray]:
     """The y and x of an image's samples, in pixels from the molecule."""
     axis = np.arange(-radius_px * STEPS, radius_px * STEPS + 1) / STEPS

@@ -30,7 +30,7 @@ def spot_shape(run: Run) -> list[Finding]:
         return [Finding("Typical spot", text + binning)]
     measured = settings.measured.psf
     assert measured
-    images, widths = psf.images(measured), measured.sigma_px
+    images, widths = measured.images, measured.sigma_px
     middle = images.shape[-1] // 2
     x = (np.arange(images.shape[-1]) - middle) / psf.STEPS * length.per_px
     named = {"typical": len(images) // 2, "sharpest": 0, "widest": -1}
@@ -48,4 +48,4 @@ def spot_strip(run: Run) -> np.ndarray | None:
     measured = run.settings.measured.psf
     if run.settings.model == "window" or measured is None:
         return None
-    return np.hstack(list(psf.images(measured)))
+    return np.hstack(list(measured.images))

@@ -51,11 +51,6 @@ class Plan:
             edges[0] = _shorten_ends(edges[0])
         return list(map(_with_margin, edges, (margin_frames, margin, margin), self.shape))
 
-    @property
-    def seams(self) -> list[int]:
-        """The frames at which one block takes over from another."""
-        return [owned.start for owned, _ in self._spans[0][1:]]
-
     def __len__(self) -> int:
         return math.prod(map(len, self._spans))
 
