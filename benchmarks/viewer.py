@@ -84,6 +84,7 @@ def main(n_rows: int, folder: Path) -> None:
     timed("cancel", bar.cancel.click, lambda: not session.running)
 
     if n_rows:
+        session.change({"emitter.density": None})
         viewer.add_image(Looped(), contrast_limits=(0, 2000))
         timed("measure 20,000 frames of 256x256", priors.elicit.click, idle)
         with made_up(n_rows):
