@@ -1,6 +1,6 @@
 """Peak memory and time of `simpa localize`, as movies grow and with one or two workers.
 
-    python benchmarks/scale.py [--shrink 10] [--effort fast]
+    python benchmarks/scale.py [--shrink 10]
 
 Each run is a process of its own that reuses its movie's calibration. Its time is from the
 run's record to its last block, which leaves out Python's start-up.
@@ -23,8 +23,16 @@ from napari_simpa.run import measure, warm_up
 from napari_simpa.settings.file import save
 from napari_simpa.simulate.blinking import Scene, simulate
 
-# frames, side in pixels, workers
-CASES = [(2000, 256, 1), (2000, 256, 2), (6000, 256, 2), (20_000, 256, 2), (200, 2048, 2)]
+# frames, side in pixels, effort, workers
+CASES = [
+    (700, 256, "standard", 1),
+    (700, 256, "standard", 2),
+    (2000, 256, "fast", 1),
+    (2000, 256, "fast", 2),
+    (6000, 256, "fast", 2),
+    (20_000, 256, "fast", 2),
+    (200, 2048, "fast", 2),
+]
 
 # Run from a small process, because a child's peak memory starts from that of its parent.
 METER = """
@@ -54,37 +62,37 @@ def localize(movie, settings, folder, workers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--shrink", type=int, default=1, help="divide the frame counts by this")
-    parser.add_argument("--effort", default="fast")
     options = parser.parse_args()
     warm_up("emitter")
     clip = simulate(Scene(shape=(500 // options.shrink, 256, 256), density=0.3))[0]
-    print(f"effort {options.effort}, {os.cpu_count()} cores\n")
-    print(
-        "| movie | workers | measuring, s | run, s | Mpx/s | peak, MB | rows | run / movie size |"
-    )
-    print("| --- " * 8 + "|")
-    seconds, tables = [], []
-    for frames, side, workers in CASES:
+    print(f"{os.cpu_count()} cores\n")
+    print("| movie | effort | workers | measuring, s | run, s | peak, MB | run / movie size |")
+    print("| --- " * 7 + "|")
+    alone, gains = {}, []
+    for frames, side, effort, workers in CASES:
         frames //= options.shrink
         with tempfile.TemporaryDirectory() as name:
             movie, settings, run = (Path(name, each) for each in ("m.tif", "s.toml", "run"))
             write_movie(movie, clip, frames, side)
             start = time.perf_counter()
-            save(measure(open_movie(movie), Settings(effort=options.effort)), settings)
+            save(measure(open_movie(movie), Settings(effort=effort)), settings)
             measuring = time.perf_counter() - start
             elapsed, peak = localize(movie, settings, run, workers)
             size = sum(path.stat().st_size for path in run.rglob("*")) / movie.stat().st_size
             print(
-                f"| {frames:,} x {side}x{side} | {workers} | {measuring:.1f} | {elapsed:.1f} "
-                f"| {frames * side**2 / elapsed / 1e6:.1f} | {peak / 1e6:.0f} "
-                f"| {open_run(run).count_candidates():,} | {size:.1%} |",
+                f"| {frames:,} x {side}x{side} | {effort} | {workers} | {measuring:.1f} "
+                f"| {elapsed:.1f} | {peak / 1e6:.0f} | {size:.1%} |",
                 flush=True,
             )
-            if len(tables) < 2:
-                seconds.append(elapsed)
-                tables.append(open_run(run).candidates)
-    same = "identical" if tables[0].equals(tables[1]) else "DIFFERENT"
-    print(f"\nTwo workers are {seconds[0] / seconds[1]:.2f} times as fast as one; tables {same}.")
+            if workers == 1:
+                alone[frames, side, effort] = elapsed, open_run(run).candidates
+            elif (frames, side, effort) in alone:
+                seconds, table = alone[frames, side, effort]
+                same = "identical" if table.equals(open_run(run).candidates) else "DIFFERENT"
+                gains.append(
+                    f"{effort}: two workers gain {seconds / elapsed:.2f} times; tables {same}"
+                )
+    print("", *gains, sep="\n")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
-_EFFORT = 0.7, 12.0  # moves in a sweep for a blink alone, and in a crowd
+_EFFORT = 0.7, 10.5  # moves in a sweep for a blink alone, and in a crowd
 _CLEAR = 75.0  # signal to noise, below which molecules are more ambiguous and get more moves
 _SAMPLES = 40  # kept from the last three quarters of the sweeps
 _ADAPTATIONS = 5  # during the first quarter
