@@ -58,6 +58,7 @@ def bin_residual(pixels: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
     rows, columns = pixels.shape[1] - 2 * PAD, pixels.shape[3] - 2 * PAD
     bins = np.zeros(shape, np.float32)
     sums, weights = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    edges = np.arange(shape[2] + 1) * columns // shape[2]
     for frame in range(shape[0]):
         for i in range(shape[1]):
             sums[:] = weights[:] = 0
@@ -71,18 +72,22 @@ def bin_residual(pixels: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
                     weights[column] += weight[column]
             for j in range(shape[2]):
                 above = below = np.float32(1e-20)
-                for column in range(j * columns // shape[2], (j + 1) * columns // shape[2]):
+                for column in range(edges[j], edges[j + 1]):
                     above, below = above + sums[column], below + weights[column]
                 bins[frame, i, j] = above / below if below > 1e-19 else 0
     return bins
 
 
 @kernel
-def _between(index: int, length: int, bins: int) -> tuple[int, int, float]:
-    """The two bins that a pixel is interpolated from, and the share of the second."""
-    place = (index + 0.5) * bins / length - 0.5
-    low = max(min(int(place), bins - 2), 0)
-    return low, min(low + 1, bins - 1), place - low
+def _between(length: int, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The two bins that each pixel is interpolated from, and the share of the second."""
+    low, high = np.empty(length, np.uint32), np.empty(length, np.uint32)
+    share = np.empty(length, np.float32)
+    for index in range(length):
+        place = (index + 0.5) * bins / length - 0.5
+        first = max(min(int(place), bins - 2), 0)
+        low[index], high[index], share[index] = first, min(first + 1, bins - 1), place - first
+    return low, high, share
 
 
 @kernel
@@ -102,18 +107,18 @@ def reweigh(
     frames, rows, columns = signal.shape
     wide, error = np.empty((bins.shape[1], columns), np.float32), np.float32(shape_error**2)
     zero, least = np.float32(0), np.float32(LEAST_VARIANCE)
+    left, right, across = _between(columns, bins.shape[2])
+    top, bottom, downward = _between(rows, bins.shape[1])
     for frame in range(frames):
-        for column in range(columns):
-            low, high, share = _between(column, columns, bins.shape[2])
-            for i in range(len(wide)):
-                wide[i, column] = bins[frame, i, low] + share * (
-                    bins[frame, i, high] - bins[frame, i, low]
-                )
+        for i in range(len(wide)):
+            coarse, fine = bins[frame, i], wide[i]
+            for column in range(columns):
+                start = coarse[left[column]]
+                fine[column] = start + across[column] * (coarse[right[column]] - start)
         for row in range(rows):
-            low, high, share = _between(row, rows, len(wide))
             residual, weight = pixels[frame, PAD + row, 0, PAD:], pixels[frame, PAD + row, 1, PAD:]
             seen, level, dark = signal[frame, row], background[frame, row], floor[row]
-            above, below, down = wide[low], wide[high], np.float32(share)
+            above, below, down = wide[top[row]], wide[bottom[row]], downward[row]
             for column in range(columns):
                 new = above[column] + down * (below[column] - above[column])
                 spots = seen[column] - (level[column] + residual[column] if fitted else new)
