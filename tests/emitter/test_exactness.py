@@ -100,7 +100,7 @@ def largest_drift(shares, *, likelihood=True, repeats=150, tamper=None, **change
     sampler.weight[:] = likelihood / NOISE**2
     if tamper:
         tamper(sampler.chain)
-    seeds = [(1, 3, 4.0, 5.0, 0.0), (0, 0, 9.0, 8.0, 0.0)]
+    seeds = [(1, 3, 4.0, 5.0, 0.0, 0.0), (0, 0, 9.0, 8.0, 0.0, 0.0)]
     for _ in range(repeats):
         blinks = draw_from_prior(sampler, rng)
         sampler.store[: len(blinks)], sampler.count = blinks, len(blinks)

@@ -44,10 +44,11 @@ def from_fit(sampler: Sampler) -> Columns:
 
 def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]]) -> Columns:
     """`samples` are the rows and bounds that `unroll` gives."""
+    sigma_px = sampler.priors.width_px
     starts = np.cumsum([0, *(len(rows) for rows, _ in samples)])
     drawn = np.concatenate([rows for rows, _ in samples])
     bounds = np.array([bounds for _, bounds in samples]) + starts[:-1, None]
-    rows, label = match(drawn, bounds, sampler.signal.shape[1:], _GATE * sampler.priors.width_px)
+    rows, label = match(drawn, bounds, sampler.signal.shape[1:], _GATE * sigma_px)
     offset = np.repeat(starts[:-1], np.diff(starts))
     following = np.where(drawn["next"] < 0, -1, drawn["next"] + offset)
     count = np.maximum(rows["count"], 2)
@@ -66,8 +67,10 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
         rows[axis] = shared
     alone = _own_positions(sampler, rows)
     least_variance = _WIDEN**2 / np.bincount(blink, 1 / alone[:, 2])[blink]
-    caution.allow_for(rows, least_variance, caution.slowness(present), sampler.priors.width_px)
-    _settle_isolated(rows, blink, alone, sampler.priors.width_px)
+    caution.allow_for(rows, least_variance, caution.slowness(present), sigma_px)
+    tree = KDTree(stacked(rows), balanced_tree=False)
+    _settle_isolated(rows, blink, alone, _pairs(tree, _NEIGHBOURHOOD * sigma_px), sigma_px)
+    _count_understudies(rows, _pairs(tree, _GATE * sigma_px))
     return _columns(sampler, rows, blink, alone)
 
 
@@ -106,13 +109,26 @@ def _own_positions(sampler: Sampler, rows: np.ndarray) -> np.ndarray:
     return alone
 
 
+def _pairs(tree: KDTree, distance: float) -> np.ndarray:
+    """Each row, and under it each of its neighbours."""
+    pairs = tree.query_pairs(distance, output_type="ndarray").T
+    return np.concatenate([pairs, pairs[::-1]], 1)
+
+
+def _count_understudies(rows: np.ndarray, pairs: np.ndarray) -> None:
+    """A row that a sample lacks is still real if a less likely row's molecule is there instead."""
+    probability = rows["count"]
+    mine, theirs = probability[pairs]
+    spare = np.bincount(pairs[0], theirs * (theirs < np.minimum(mine, 0.97)), len(rows))
+    doubt = (1 - probability) * np.exp(-1.5 * np.maximum(spare - 0.5, 0))
+    rows["count"] = np.where(probability > 0.5, 1 - doubt, probability)
+
+
 def _settle_isolated(
-    rows: np.ndarray, blink: np.ndarray, alone: np.ndarray, sigma_px: float
+    rows: np.ndarray, blink: np.ndarray, alone: np.ndarray, pairs: np.ndarray, sigma_px: float
 ) -> None:
     """A clear blink with no neighbour has a Gaussian posterior, which needs no samples."""
-    tree = KDTree(stacked(rows), balanced_tree=False)
-    pairs = tree.query_pairs(_NEIGHBOURHOOD * sigma_px, output_type="ndarray")
-    neighbours = np.bincount(pairs.ravel(), rows["count"][pairs[:, ::-1]].ravel(), len(rows))
+    neighbours = np.bincount(pairs[0], rows["count"][pairs[1]], len(rows))
     weight = (rows["count"] > 0.5) / alone[:, 2]
     precision = np.bincount(blink, weight)[blink]
     clear = _blink_mean(blink, np.minimum(neighbours, 1), weight) < 0.3

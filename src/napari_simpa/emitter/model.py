@@ -17,7 +17,8 @@ from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
-_EFFORT = 0.7, 10.5  # moves in a sweep for a blink alone, and in a crowd
+_EFFORT = 0.55, 10.0  # moves in a sweep for a blink alone, and in a crowd
+_UNLINKED_EFFORT = 0.65  # a crowd in a single frame has fewer arrangements
 _CLEAR = 75.0  # signal to noise, below which molecules are more ambiguous and get more moves
 _SAMPLES = 40  # kept from the last three quarters of the sweeps
 _ADAPTATIONS = 5  # during the first quarter
@@ -82,6 +83,7 @@ class EmitterModel:
             return BlockResult(_owned(candidates.from_fit(sampler), block)), [fitted]
         clarity = sampler.chain["typical"] / sampler.chain["noise"]
         alone, crowded = np.multiply(_EFFORT, np.clip(_CLEAR / clarity, 1, 2))
+        crowded *= 1 if self.priors.linked else _UNLINKED_EFFORT
         burn_in, samples, summaries = self.sweeps // 4, [], []
         adapt_at = set(np.linspace(0, burn_in, _ADAPTATIONS).astype(int))
         keep_at = set(np.linspace(burn_in, self.sweeps - 1, _SAMPLES + 1)[1:].astype(int))

@@ -22,9 +22,10 @@ from napari_simpa.psf import KNOTS, STEPS, width_spread
 from napari_simpa.settings.emitter import EmitterPriors, Psf
 
 # How often to try: shift, resize, exchange, split, merge, birth, death
-_LINKED = np.array([0.26, 0.26, 0.14, 0.11, 0.11, 0.06, 0.06])
+_LINKED = np.array([0.22, 0.23, 0.14, 0.155, 0.155, 0.05, 0.05])
 _UNLINKED = np.array([0.4, 0.0, 0.0, 0.2, 0.2, 0.1, 0.1])
-_PEAK_EFFORT = 0.4  # for a peak of the residual, against a blink
+_PEAK_EFFORT = 0.3  # for a peak of the residual, against a blink
+_BRIGHT = 1.3  # standard deviations, from which a blink may well be two
 _IDLE_EFFORT = 1e-5  # moves in a sweep for each pixel
 _LOCAL_SHARE = 0.8  # of the birth rate that follows where molecules have been seen
 
@@ -180,6 +181,7 @@ class Sampler:
             seeds[name] = blinks[name]
         long = np.maximum((blinks["last"] - blinks["first"] + 1) / 8, 1)  # more ways to be wrong
         seeds["effort"], peaks["effort"] = effort[0] * np.sqrt(long), _PEAK_EFFORT * effort[0]
+        seeds["suspicion"] = self._too_bright()
         self.chain["crowd_effort"] = effort[1] / effort[0] - 1
         self.seeds = seeds = np.concatenate([seeds, peaks])
         if wanted:
@@ -188,6 +190,14 @@ class Sampler:
             for axis, span in (("y", rows), ("x", columns)):
                 outside |= (seeds[axis] < span.start - 1.5) | (seeds[axis] > span.stop + 0.5)
             seeds["effort"][outside] *= 0.3
+
+    def _too_bright(self) -> np.ndarray:
+        """From 0 to 1, how far each blink's brightest frame exceeds what one molecule gives."""
+        blinks, frame = self.blinks, np.arange(MAX_FRAMES)
+        lit = (blinks["first"][:, None] <= frame) & (frame <= blinks["last"][:, None])
+        peak = np.max(blinks["amplitude"], 1, where=lit, initial=1e-3) / self.chain["typical"]
+        z = np.log(peak) / np.hypot(self.priors.photons_spread, self.priors.flicker)
+        return np.clip(z - _BRIGHT, 0, 1)
 
     def step(self) -> None:
         """One sweep of the sampler."""

@@ -41,7 +41,15 @@ BLINK = np.dtype(
 
 # A place that deserves moves, and near which births are proposed.
 SEED = np.dtype(
-    [("first", "i8"), ("last", "i8"), ("x", "f8"), ("y", "f8"), ("effort", "f8")], align=True
+    [
+        ("first", "i8"),
+        ("last", "i8"),
+        ("x", "f8"),
+        ("y", "f8"),
+        ("effort", "f8"),
+        ("suspicion", "f8"),  # that it is two molecules, from 0 to 1; it counts as crowding
+    ],
+    align=True,
 )
 
 _UNKNOWNS = GROUP * (MAX_FRAMES + 4)

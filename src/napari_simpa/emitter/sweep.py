@@ -15,7 +15,7 @@ from napari_simpa.emitter.spots import paint
 from napari_simpa.emitter.state import CELL_BLINKS, DEATH, OUTSIDE_PX, SHIFT, Record, Rng
 from napari_simpa.jit import inner, kernel
 
-_SLIGHT, _FULL = 0.05, 0.8  # a seed's affinity to others, where crowding begins and is complete
+_SLIGHT, _FULL = 0.08, 0.8  # a seed's affinity to others, where crowding begins and is complete
 _SHAPE_DAMPING = 4.0  # a spot is far from linear in its shape, so draws stay near the guess
 _LONG = 48  # frames in a cell, with which a guess needs one more step to come close enough
 _SHORTEST_VISIT = 4.0  # moves: fewer are not worth fetching a cell's pixels for
@@ -136,7 +136,7 @@ def _enter_seeds(chain: Record, seeds: Record, i: int, links: np.ndarray) -> flo
         seed.effort *= (seed.last - seed.first + 1) / whole
         chain.seed_count, i = chain.seed_count + 1, links[i]
     for i in range(0 if chain.greedy else chain.seed_count):
-        crowding = -1.0  # each seed meets itself
+        crowding = _FULL * chain.seeds[i].suspicion - 1  # each seed meets itself
         for j in range(chain.seed_count):
             crowding += affinity(
                 chain.seeds[i], chain.seeds[j], chain.sigma, min(chain.longest - 1, 1)
