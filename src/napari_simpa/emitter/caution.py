@@ -9,7 +9,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 _WIDENING = 10.0  # of the variance that comes from the crowd, for each unit of slowness
-_DOUBT = 1.2  # the same, for the pull on an ambiguous row's probability
+_WIDEST = 1.3  # beyond which the errors grow only in their tails
+_DOUBT = 1.2  # the pull on an ambiguous row's probability, for each unit of slowness
 _AMBIGUITY = 10.0  # how ambiguous that variance makes a row, for each spot width squared
 _FIT_WIDENING = 16.0
 
@@ -34,7 +35,7 @@ def allow_for(rows: np.ndarray, least_variance: np.ndarray, slow: float, sigma_p
     comes from the crowd, and only that is slow to sample.
     """
     from_crowd = np.maximum(rows["variance"] - least_variance, 0)
-    rows["variance"] = least_variance + from_crowd * (1 + _WIDENING * slow)
+    rows["variance"] = least_variance + from_crowd * (1 + min(_WIDENING * slow, _WIDEST))
     ambiguity = (rows["count"] < 1) + _AMBIGUITY * from_crowd / sigma_px**2
     rows["count"] = 0.5 + (rows["count"] - 0.5) / (1 + _DOUBT * slow * ambiguity)
 

@@ -38,7 +38,10 @@ def find_peaks(pixels: np.ndarray, taps: np.ndarray, level: float, seeds: Record
                     out[column] += tap * source[column]
         for row in range(PAD, height - PAD):
             above, here, below = score[row - 1], score[row], score[row + 1]
-            for x in range(PAD, width - PAD):
+            high = 0
+            for x in range(width):  # This loop vectorises, and spares most rows the next.
+                high += here[x] > level
+            for x in range(PAD, width - PAD if high else 0):
                 peak = here[x]
                 if (
                     peak > level
