@@ -156,10 +156,11 @@ def test_without_data_the_chain_finds_the_prior_from_nothing():
     sampler.weight[:] = 0
     sampled = []
     for _ in range(1500):
-        run(sampler, EVERY_MOVE, 0.5)
+        for _ in range(3):
+            run(sampler, EVERY_MOVE, 1.0)
         sampled.append(statistics(sampler)[:6])
     direct = []
-    for _ in range(1500):
+    for _ in range(5000):
         blinks = draw_from_prior(sampler, rng)
         sampler.store[: len(blinks)], sampler.count = blinks, len(blinks)
         direct.append(statistics(sampler)[:6])
