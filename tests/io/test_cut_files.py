@@ -36,6 +36,7 @@ def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_nd
         write_pages(path, stack[:, 1], **PAGES[form])
         channel = None
     elif form in OME:
+        path = path.with_name("a.frames.tif")
         tifffile.imwrite(path, stack[:, 1], ome=True, metadata={"axes": "TYX"}, **OME[form])
         channel = None
     elif form == "mmstack":
@@ -76,12 +77,39 @@ def test_the_frames_before_the_cut_are_used(whole):
     assert counts == set(range(6))
 
 
-def test_channels_that_lost_their_ome_description_are_not_mixed(tmp_path):
-    stack = np.random.default_rng(0).poisson([[[100]], [[130]]], (8, 2, 32, 32)).astype("u2")
-    tifffile.imwrite(path := tmp_path / "a.ome.tif", stack, **TWO)
-    path.write_bytes(path.read_bytes()[: stack.nbytes // 2])
-    with pytest.raises(SimpaError, match="tells its channels apart"):
-        open_movie(path)
+@pytest.mark.parametrize("axes", ["TCYX", "CTYX"])
+@pytest.mark.parametrize("form", OME)
+def test_channels_that_lost_their_ome_description_are_not_mixed(tmp_path, noise, axes, form):
+    path = tmp_path / "a.ome.tif"
+    tifffile.imwrite(path, noise(6, 6, 8, 9), metadata={"axes": axes}, **OME[form])
+    content = path.read_bytes()
+    for length in (len(content) // 2, len(content) - 1):
+        path.write_bytes(content[:length])
+        with pytest.raises(SimpaError, match=r"frames from channels.*\.frames\.tif"):
+            open_movie(path)
+
+
+@pytest.mark.parametrize("form", OME)
+def test_an_ome_file_whose_writer_crashed(tmp_path, noise, form):
+    stack, crashed = noise(6, 8, 9), tmp_path / "a.ome.tif"
+    with (
+        crashed.with_stem("open").open("wb", 0) as file,
+        tifffile.TiffWriter(file, ome=True) as tiff,
+    ):
+        tiff.write(stack, **OME[form])
+        crashed.write_bytes(crashed.with_stem("open").read_bytes())
+    with pytest.raises(SimpaError, match="frames from channels"):
+        open_movie(crashed)
+    np.testing.assert_array_equal(open_movie(crashed.rename(tmp_path / "a.frames.tif"))[:], stack)
+
+
+def test_an_ome_file_that_bio_formats_never_finished(tmp_path, noise):
+    about = {"description": "ImageJ=\nhyperstack=true\nimages=6\nchannels=2\nframes=3"}
+    path = tmp_path / "a.ome.tif"
+    about |= {"software": "OME Bio-Formats 7.0.0", "metadata": None}
+    tifffile.imwrite(path, noise(6, 8, 9), ome=False, **about)
+    with pytest.raises(SimpaError, match="frames from channels"):
+        open_movie(path, "1")
 
 
 @given(length=st.integers(0, 66))

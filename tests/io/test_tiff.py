@@ -11,6 +11,7 @@ from napari_simpa.io.movie import Metadata
 
 FORMS = {
     "plain": {"metadata": None},
+    "empty-description": {"metadata": None, "description": ""},
     "shaped": {},
     "big": {"bigtiff": True},
     "big-endian": {"byteorder": ">"},

@@ -4,12 +4,10 @@ import json
 from math import prod
 from pathlib import Path
 
-import numpy as np
 from tifffile import TiffFile, TiffPage
 
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import tiff_metadata
-from napari_simpa.io.movie import Movie
 from napari_simpa.io.ome import read_ome
 from napari_simpa.io.planes import Axes, Recording, regular
 from napari_simpa.io.raw import RawPlanes
@@ -17,6 +15,7 @@ from napari_simpa.io.tiff_pages import TiffPages, stored_type
 
 SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".stk")
 _ALIGNMENT = 16
+_VOUCHED = ".frames.tif"
 
 
 def read_tiff(path: Path) -> Recording:
@@ -50,33 +49,25 @@ def read_tiff(path: Path) -> Recording:
 
 
 def _read_undescribed(pages: TiffPages) -> Recording:
-    """tifffile and Bio-Formats put an OME description last, so any cut loses it."""
+    """Only the description tells frames from channels and positions, so the user must vouch."""
+    name = pages.path.name
+    if not name.lower().endswith(_VOUCHED):
+        raise SimpaError(
+            f"{name} is cut short, and has lost the description that tells frames from channels "
+            "and positions; copy or export it again. If it has just one channel and position, "
+            f"rename it to end in {_VOUCHED} to use the frames that are left."
+        )
     addresses, end = pages.directories()
     first = pages.page(addresses[0])
-    # tifffile's planes lie in one block, which ends where the second directory is or was.
+    # tifffile's planes lie in one block, which ends where the second directory is or would be.
     second = addresses[1] if len(addresses) > 1 else end
+    if not second and "ImageDescription" in first.tags:  # The writer never finished.
+        size = pages.path.stat().st_size
+        second = size - (size - first.dataoffsets[0]) % first.nbytes
     block, padding = divmod(second - first.dataoffsets[0], first.nbytes)
     source, found, _ = pages.planes(block if block > 0 and padding < _ALIGNMENT else 1)
-    name = pages.path.name
-    note = (
-        f"{name} is cut short: its description and any frames from {len(found)} on are missing. "
-        "Its pages are taken to be frames, which is wrong if it had several channels or positions."
-    )
-    recording = regular(source, found, [("T", len(found))], notes=[note])
-    if _take_turns(recording.movies(pages.path)[0]):
-        raise SimpaError(
-            f"{name} is cut short, and has lost the description that tells its channels apart; "
-            "copy or export it again."
-        )
-    return recording
-
-
-def _take_turns(movie: Movie) -> bool:
-    """Whether pages resemble those a few further on more than the next, as channels do."""
-    frames = movie[:16, :512, :512].astype(np.float32)
-    lags = range(1, min(len(frames), 7))
-    changes = [np.abs(frames[lag:] - frames[:-lag]).mean() for lag in lags]
-    return any(change < 0.8 * changes[0] for change in changes[1:])
+    note = f"{name} is cut short: its description and any frames from {len(found)} on are missing."
+    return regular(source, found, [("T", len(found))], notes=[note])
 
 
 def _is_short_stack(page: TiffPage, axes: Axes) -> bool:

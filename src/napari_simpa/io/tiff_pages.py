@@ -28,6 +28,7 @@ from napari_simpa.io.raw import RawPlanes, read_tile
 # What tifffile logs about damaged files reaches the user as a note or an error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 _DESCRIPTION = 270
+_PLACEHOLDER = 4, ""  # tifffile's: four zero bytes
 
 
 class TiffPages:
@@ -118,13 +119,20 @@ class TiffPages:
         return self, np.array(addresses[:count], np.int64), not end and count == len(addresses)
 
     def lost_description(self) -> bool:
-        """Whether the first page names a description that lies beyond the end of the file."""
+        """Whether the first page's description lies beyond the end, or was never filled in.
+
+        tifffile and Bio-Formats write an OME description last, so any cut or crash loses it.
+        """
         with self.opened() as tiff:
             form, file, first = tiff.tiff, tiff.filehandle, tiff.pages.first
             file.seek(first.offset)
             (count,) = struct.unpack(form.tagnoformat, file.read(form.tagnosize))
             entries = np.frombuffer(file.read(count * form.tagsize), f"{tiff.byteorder}u2")
-        return _DESCRIPTION in entries[:: form.tagsize // 2] and _DESCRIPTION not in first.tags
+        if (tag := first.tags.get(_DESCRIPTION)) is None:
+            return _DESCRIPTION in entries[:: form.tagsize // 2]
+        if first.software.startswith("OME Bio-Formats"):  # Its placeholder is ImageJ's description.
+            return ".ome." in self.path.name.lower() and first.is_imagej
+        return first.software == "tifffile.py" and (tag.count, tag.value) == _PLACEHOLDER
 
     def commonest_layout(self, addresses: np.ndarray) -> np.ndarray:
         """Without thumbnails and the like. Every page is looked at only if a sample disagrees."""
