@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_simpa.camera import calibrate, standardize
+from napari_simpa.camera.defects import find_padding
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import Metadata, Movie
 from napari_simpa.progress import Cancelled
@@ -207,7 +208,25 @@ def test_missing_values_and_counts_below_the_offset(movie):
     pixels[3], pixels[:, 7, 7], pixels[9, 1, 1] = 0, np.nan, np.inf
     camera = calibrate(pixels)
     assert camera.variance(10) == pytest.approx(209, rel=0.05)
-    assert (np.isnan(whole(pixels, camera)[0]) == ~np.isfinite(pixels)).all()
+    missing = ~np.isfinite(pixels)
+    missing[3] = True
+    assert (np.isnan(whole(pixels, camera)[0]) == missing).all()
+
+
+def test_the_margins_of_an_aligned_movie_are_left_out(movie):
+    pixels = movie.copy()
+    for frame, image in enumerate(pixels):
+        image[: frame // 60] = image[:, : frame // 30] = 0
+    camera = calibrate(pixels)
+    assert_line(camera, [50, 400])
+    assert "Margins of zeros" in "".join(camera.notes)
+    assert (np.isnan(whole(pixels, camera)[0]) == (pixels == 0)).all()
+
+
+@pytest.mark.parametrize("background", [0, 0.05, 1, 3])
+def test_zeros_between_photons_are_data(record, background):
+    counter = {"gain": 1, "offset": 0, "read_variance": 0}
+    assert not find_padding(record((20, 48, 48), camera=counter, background=background)).any()
 
 
 def test_hopeless_movies_are_refused(movie):

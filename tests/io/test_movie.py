@@ -99,7 +99,8 @@ def test_bad_movies_get_one_sentence(tmp_path, array, cause):
 def test_odd_but_usable_values_are_accepted():
     array = RAMP - 100
     array[0], array[2, 0, 0] = 0, np.nan
-    assert "NaN" in as_movie(array).notes[0]
+    zeros, gaps = as_movie(as_movie(array)).notes
+    assert "only zeros" in zeros and "NaN" in gaps
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".raw", ".dax", ".nd2", ".czi", ".avi"])

@@ -126,6 +126,13 @@ def test_noise_holds_no_molecules_and_blank_or_broken_frames_do_no_harm():
         localize(np.ones((4, 8, 8)) * np.arange(4)[:, None, None], window())
 
 
+def test_a_margin_of_zeros_holds_no_molecules():
+    stack, truth = sparse()
+    stack[:, :, :6] = 0
+    result = scores(localize(stack, window()).localizations, truth)
+    assert result.precision > 0.9 and result.recall > 0.7
+
+
 def test_the_smallest_frame_runs():
     stack = np.random.default_rng(0).normal(10, 1, (3, 3, 3))
     assert localize(stack, window({"window.binning": 2})).map("posterior").shape == (3, 3, 3)

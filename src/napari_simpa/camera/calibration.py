@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_simpa.camera.alignment import align_maps, apply_maps
-from napari_simpa.camera.defects import find_bad_pixels, find_saturation
+from napari_simpa.camera.defects import find_bad_pixels, find_padding, find_saturation
 from napari_simpa.camera.line import NoiseLine, fit_line
 from napari_simpa.camera.maps import load_maps
 from napari_simpa.camera.quiet import QuietNoise, measure_quiet_noise
@@ -113,11 +113,14 @@ def _stated(movie: Movie, from_maps: dict[str, Any], settings: CameraSettings) -
 def _mask_defects(
     pairs: np.ndarray, dtype: np.dtype, saturation: float | None
 ) -> tuple[dict[str, Any], list[str]]:
-    """Set bad and saturated pixels to NaN, and return the camera's fields and notes on them."""
+    """Set bad, padded and saturated pixels to NaN; return the camera's fields and notes on them."""
     if saturation is None:
         saturation = find_saturation(pairs, dtype)
     bad, notes = find_bad_pixels(pairs), []
-    pairs[..., bad] = np.nan
+    padding = find_padding(pairs) & ~bad
+    pairs[padding | bad] = np.nan
+    if padding.any():
+        notes.append(f"Margins of zeros are left out: {padding.mean():.1%} of the counts.")
     if bad.any():
         notes.append(f"Hot or dead pixels are left out: {bad.sum():,} of {bad.size:,}.")
     if saturation is not None:

@@ -1,4 +1,4 @@
-"""Saturated, hot and dead pixels, found in frames indexed [pair, 1 or 2, row, column]."""
+"""Saturated, hot, dead and padded pixels, in frames indexed [pair, 1 or 2, row, column]."""
 
 import numpy as np
 from scipy import ndimage
@@ -7,6 +7,8 @@ NEAR = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1
 SHARPER_THAN_LIGHT = 4.0  # spike over shoulder; a spot with a sigma of 0.6 px reaches 3
 SIGNIFICANT = 6.0
 MOST_CANDIDATES = 20_000
+SHORTEST_PADDING_PX = 9
+LIT_PER_BORDER = 8  # in a row; darkness between photons or spots has far more borders than that
 
 
 def find_saturation(pairs: np.ndarray, dtype: np.dtype) -> float | None:
@@ -21,6 +23,22 @@ def find_saturation(pairs: np.ndarray, dtype: np.dtype) -> float | None:
         if at_top.sum() > 4 * counts[-6:-1].max(initial=1):
             return float(top)
     return float(np.iinfo(dtype).max) if dtype.kind in "ui" else None
+
+
+def find_padding(frames: np.ndarray) -> np.ndarray:
+    """Zeros that no camera recorded: unwritten frames, and margins from aligning or masking.
+
+    The frames may have any leading axes.
+    """
+    zero = frames == 0
+    count, borders = np.count_nonzero(zero), np.count_nonzero(np.diff(zero))
+    if count < SHORTEST_PADDING_PX or LIT_PER_BORDER * borders > zero.size - count:
+        return np.zeros_like(zero)
+    padding = np.zeros_like(zero)
+    for axis in (-2, -1):
+        runs = ndimage.minimum_filter1d(zero, SHORTEST_PADDING_PX, axis, mode="constant")
+        padding |= ndimage.maximum_filter1d(runs, SHORTEST_PADDING_PX, axis)
+    return padding
 
 
 def find_bad_pixels(pairs: np.ndarray) -> np.ndarray:

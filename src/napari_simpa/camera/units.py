@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from napari_simpa.camera.defects import find_padding
 from napari_simpa.settings.camera import Camera
 
 
@@ -11,8 +12,8 @@ def standardize(
     """Return `signal` and `floor`, such that variance(signal) = E[signal] + floor.
 
     `pixels` are frames cut to `rows` and `columns`. Photons are `signal * camera.excess`. The
-    signal is NaN at bad, saturated and non-finite pixels. `signal + floor` is the same whichever
-    camera type, offset and read variance were stated.
+    signal is NaN at bad, saturated, padded and non-finite pixels. `signal + floor` is the same
+    whichever camera type, offset and read variance were stated.
     """
     window = np.s_[rows.start : rows.stop, columns.start : columns.stop]
 
@@ -28,7 +29,7 @@ def standardize(
     signal /= slope
     floor = np.maximum(max(dark_variance, 0) + cut(camera.extra_variance, 0), 0) / slope**2
 
-    unusable = ~np.isfinite(signal) | cut(camera.bad_pixels, 0).astype(bool)
+    unusable = ~np.isfinite(signal) | find_padding(pixels) | cut(camera.bad_pixels, 0).astype(bool)
     if camera.saturation is not None:
         unusable |= pixels >= camera.saturation
     signal[unusable] = np.nan

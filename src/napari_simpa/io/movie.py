@@ -142,18 +142,21 @@ def _three_axes(array: Any) -> Any:
 
 def _check_values(movie: Movie) -> Movie:
     """Look at a few frames, and at more for as long as all are blank."""
-    blank, finite, gaps = True, False, False
+    blank, finite, notes = True, False, list(movie.notes)
     for looked, frame in enumerate(dict.fromkeys(movie.spread(3) + movie.spread(64))):
         if looked >= 3 and not blank:
             break
         pixels = movie[frame]
         values = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels
         finite |= values.size > 0
-        gaps |= values.size < pixels.size
+        if values.size < pixels.size:
+            notes.append("Some pixels are NaN or infinite; the analysis leaves them out.")
+        if not pixels.any():
+            notes.append("Some frames hold only zeros; the analysis leaves them out.")
         blank &= not values.size or values.min() == values.max()
     if not finite:
         raise SimpaError(f"{movie.name} holds only NaN or infinite values, not camera counts.")
     if blank:
         raise SimpaError(f"{movie.name} is constant: all pixels of a frame have the same value.")
-    note = "Some pixels are NaN or infinite; the analysis leaves them out."
-    return replace(movie, notes=(*movie.notes, note)) if gaps and note not in movie.notes else movie
+    distinct = tuple(dict.fromkeys(notes))
+    return movie if distinct == movie.notes else replace(movie, notes=distinct)

@@ -3,15 +3,17 @@
 import numpy as np
 from scipy import ndimage
 
+from napari_simpa.camera.defects import find_padding
+
 _SPAN_PX = 17
 
 
 def level(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The light above a smooth background, that background, and the noise's local variance.
 
-    Both are averages over the pixels away from spots. Pixels that are not finite have no light.
+    Both are averages over the pixels away from spots. Padded and non-finite pixels have no light.
     """
-    known = np.isfinite(frame)
+    known = np.isfinite(frame) & ~find_padding(frame)
     typical = np.median(frame[known]) if known.any() else 0.0
     counts = np.where(known, frame - np.float64(typical), 0).astype(np.float32)
     quiet, background = known, np.zeros_like(counts)
