@@ -107,6 +107,7 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path, text):
         (CLEAN + "Total,4,300.1,1400.5,2100.75,30\n", "Line 4 .*'Total'"),
         (CLEAN + ",4,300.1,1400.5,2100.75,30\n", "Line 4 .* no number"),
         (CLEAN[:-12], "Line 3 .* cut short"),
+        (CLEAN.replace("frame", "Slice"), "no column titled 'frame'"),
         (CLEAN.replace(" [nm]", ""), "no known unit"),
         (CLEAN.replace('"id"', "x [px]"), "2 columns"),
         (CLEAN.replace("2,3,", "2,3.5,"), "whole number"),
@@ -126,6 +127,24 @@ def test_nanometres_need_no_pixel_size_until_pixels_are_asked_for(tmp_path):
         write_table(table, tmp_path / "b.hdf5")
     (tmp_path / "a-protocol.txt").write_text('{\n  "offset": 414.0,\n  "pixelSize": 50.0\n}')
     assert read_table(tmp_path / "a.csv").rows["x_px"][0] == 0.5
+
+
+def test_a_pixel_size_in_micrometres_is_refused(tmp_path):
+    with pytest.raises(SimpaError, match="is in nm"):
+        read_text(tmp_path, CLEAN, 0.1)
+
+
+def test_rows_outside_any_image_are_counted(tmp_path):
+    assert "1 rows have a negative" in read_text(tmp_path, CLEAN.replace(",50.0", ",-5")).notes[0]
+
+
+@pytest.mark.parametrize("size", ["107,5", "130 nm"])
+def test_a_pixel_size_typed_into_picassos_yaml_is_named(tmp_path, size):
+    write_table(random_table(0, 3, None), tmp_path / "a.hdf5")
+    with (tmp_path / "a.yaml").open("a") as file:
+        file.write(f"Pixelsize: {size}\n")
+    with pytest.raises(SimpaError, match=f"'Pixelsize' as '{size}'"):
+        read_table(tmp_path / "a.hdf5")
 
 
 def test_our_own_column_names_keep_our_conventions(tmp_path):

@@ -30,7 +30,7 @@ def pixel_size_nm(value: Any, unit: Any, across: Any = None, most: float = 2e4) 
     """None for a printer's resolution, for oblong pixels, and for the placeholder of 1 µm."""
     size = positive(value, _NM.get(str(unit).lower(), 0))
     square = size and isclose(float(value), positive(across) or float(value), rel_tol=0.01)
-    return size if size and square and 0.1 <= size <= most and size != 1000 else None
+    return size if size and square and 1 <= size <= most and size != 1000 else None
 
 
 def seconds(value: Any, unit: Any) -> float | None:

@@ -45,4 +45,6 @@ def picasso_info(path: Path) -> dict[str, Any]:
     for key in ("Frames", "Height", "Width"):
         if not isinstance(info.get(key), int) or info[key] < 1:
             raise SimpaError(f"{path.stem}.yaml does not give '{key}' as a positive whole number.")
+    if not isinstance(size := info.get("Pixelsize") or 0, int | float):
+        raise SimpaError(f"{path.stem}.yaml gives 'Pixelsize' as {size!r}, not as a plain number.")
     return info

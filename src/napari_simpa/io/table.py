@@ -1,7 +1,7 @@
 """Localisations, with the size of the movie they came from."""
 
 from dataclasses import dataclass
-from math import ceil, isfinite
+from math import ceil, inf
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from napari_simpa.columns import COLUMNS
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.movie import MAX_FRAMES
+from napari_simpa.settings import SMALLEST_PIXEL_NM
 
 MAX_ROWS = 500_000_000
 MAX_EXTENT_PX = 1_000_000
@@ -41,8 +42,11 @@ class Table:
 
 
 def check_pixel_size(pixel_size_nm: float | None) -> None:
-    if pixel_size_nm is not None and not (isfinite(pixel_size_nm) and pixel_size_nm > 0):
-        raise SimpaError(f"The pixel size must be a positive number of nm, not {pixel_size_nm}.")
+    if pixel_size_nm is not None and not SMALLEST_PIXEL_NM <= pixel_size_nm < inf:
+        raise SimpaError(
+            f"The pixel size is in nm and at least {SMALLEST_PIXEL_NM}, not {pixel_size_nm} "
+            f"({WHERE_PIXEL_SIZE})."
+        )
 
 
 def check_length(path: Path, rows: int) -> None:

@@ -91,8 +91,13 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
     if count > 1:
         raise SimpaError(f"{path.name} has {count} columns for '{name}'; keep one of them.")
     known = {title for title, (name, _) in parsed.items() if name in {*COLUMNS, "id"}}
-    cells = read_numbers(path, header, known)
     units = dict(parsed.values())
+    if "frame" not in units:
+        raise SimpaError(
+            f"{path.name} has no column titled 'frame'; give the frame numbers that title, or add "
+            "a column of ones if all rows are from one frame."
+        )
+    cells = read_numbers(path, header, known)
     pixel_size_nm = pixel_size_nm or _recorded_pixel_size(path)
     nominal = not pixel_size_nm and units["x_px"] in NM_PER_UNIT
     pixel_size_nm = NOMINAL_PIXEL_NM if nominal else pixel_size_nm
@@ -108,10 +113,7 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
         if name != "id" and (title in cells or name in ESSENTIAL):
             columns[name] = values
     rows, notes = pd.DataFrame(columns).reset_index(drop=True), []
-    if "frame" not in rows:
-        rows["frame"] = 0
-        notes.append(f"{path.name} has no frame column, so all its rows are put in one frame.")
-    elif units["x_px"] != "ours":
+    if units["x_px"] != "ours":
         if (rows["frame"] == 0).any():
             notes.append(f"{path.name} has a frame 0, so its frames are taken to count from 0.")
         else:
@@ -120,6 +122,8 @@ def read(path: Path, pixel_size_nm: float | None) -> Table:
         notes.append(f"{path.name} ends at a spreadsheet's last line, so later rows may be lost.")
     notes += unfinished_line(path)
     rows = conform(path, rows)
+    if outside := (rows[["x_px", "y_px"]] < -0.5).any(axis=1).sum():
+        notes.append(f"{outside:,} rows have a negative x or y, so they lie outside any image.")
     return Table(rows, enclosing_shape(rows), pixel_size_nm, nominal, tuple(notes))
 
 

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import field_validator
+
 from napari_simpa.settings.base import Section, option
 from napari_simpa.settings.camera import Camera, CameraSettings
 from napari_simpa.settings.emitter import EmitterPriors, EmitterSettings, Psf, PsfSettings
@@ -9,6 +11,8 @@ from napari_simpa.settings.filters import FilterSettings
 from napari_simpa.settings.render import RenderSettings
 from napari_simpa.settings.thresholds import ThresholdSettings
 from napari_simpa.settings.window import WindowPriors, WindowSettings
+
+SMALLEST_PIXEL_NM = 1  # A smaller number was meant in µm.
 
 
 class Frames(Section):
@@ -63,3 +67,10 @@ class Settings(Section):
     filters: FilterSettings = FilterSettings()
     render: RenderSettings = RenderSettings()
     measured: Measured = Measured()
+
+    @field_validator("pixel_size_nm")
+    @classmethod
+    def _in_nanometres(cls, size: float | None) -> float | None:
+        if size is not None and size < SMALLEST_PIXEL_NM:
+            raise ValueError(f"it is in nm, so {size:g} µm is written {size * 1000:g}")
+        return size
