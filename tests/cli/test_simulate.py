@@ -19,7 +19,10 @@ def test_each_truth_marks_the_bright_pixels(simpa, tmp_path, kind):
     [
         (["--set", "colour=1"], "has no 'colour'"),
         (["--set", "density=many"], "density"),
-        (["--set", "density=-1"], "no possible movie"),
+        (["--set", "density=-1"], "density: Input should be greater"),
+        (["--set", "gain=nan"], "gain: Input should be a finite"),
+        (["--set", "pixel_size_nm=0.1"], "wider than 20 pixels"),
+        (["--set", "photons=1e30"], "no possible movie"),
         (["--kind", "circles", "--set", "c=0.8"], "c must lie"),
         (["--kind", "frames", "--set", "molecules=2.5"], "whole number"),
         (["--set", "density=1e9"], "more than"),

@@ -4,33 +4,35 @@ Spots are a Gaussian core that widens with defocus, and a faint ring around it.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
 
 
+@with_config(ConfigDict(allow_inf_nan=False))
 @dataclass(frozen=True)
 class Scene:
     shape: tuple[int, int, int] = (400, 64, 64)  # frames, rows, columns
-    pixel_size_nm: float = 100.0
+    pixel_size_nm: PositiveFloat = 100.0
     layout: Literal["filaments", "uniform"] = "filaments"
-    density: float = 0.8  # molecules that shine per frame and square micrometre
-    photons: float = 2500.0  # median, in a full frame
-    photons_spread: float = 0.35
-    flicker: float = 0.08  # sd of the log brightness between frames
-    background: float = 40.0  # photons per pixel
-    sigma_nm: float = 120.0  # in focus
-    defocus: float = 0.25  # how much wider the widest spot is
-    on_frames: float = 2.5  # mean length of a blink
-    off_frames: float = 80.0  # mean pause between the blinks of one molecule
-    blinks: float = 3.0  # mean, per molecule
-    step_nm: float = 0.0  # diffusion between frames, on one axis
+    density: NonNegativeFloat = 0.8  # molecules that shine per frame and square micrometre
+    photons: NonNegativeFloat = 2500.0  # median, in a full frame
+    photons_spread: NonNegativeFloat = 0.35
+    flicker: NonNegativeFloat = 0.08  # sd of the log brightness between frames
+    background: NonNegativeFloat = 40.0  # photons per pixel
+    sigma_nm: PositiveFloat = 120.0  # in focus
+    defocus: NonNegativeFloat = 0.25  # how much wider the widest spot is
+    on_frames: PositiveFloat = 2.5  # mean length of a blink
+    off_frames: NonNegativeFloat = 80.0  # mean pause between the blinks of one molecule
+    blinks: Annotated[float, Field(ge=1)] = 3.0  # mean, per molecule
+    step_nm: NonNegativeFloat = 0.0  # diffusion between frames, on one axis
     drift_nm: float = 0.0  # of the stage, over the whole movie
     camera: Literal["scmos", "emccd"] = "scmos"
-    gain: float = 2.5
+    gain: PositiveFloat = 2.5
     offset: float = 100.0
-    read_noise: float = 3.5
+    read_noise: NonNegativeFloat = 3.5
 
 
 def simulate(scene: Scene | None = None, seed: int = 0) -> tuple[np.ndarray, pd.DataFrame]:

@@ -14,6 +14,7 @@ from napari_simpa.simulate import blinking, thesis
 Kind = Literal["blinking", "circles", "frames", "switching"]
 MOST_PIXELS = 2 * 10**9
 MOST_ROWS = 5 * 10**7
+WIDEST_SPOT_PX = 20
 _MOLECULES = {"frames": 20, "switching": 600}
 
 
@@ -28,9 +29,11 @@ def simulate(
         span = shape[0] + 3 * scene.blinks * (scene.on_frames + scene.off_frames)
         if not scene.density * area_um2 * span <= MOST_ROWS:
             raise SimpaError(f"These parameters ask for more than {MOST_ROWS:,} spots.")
+        if scene.sigma_nm * (1 + scene.defocus) > WIDEST_SPOT_PX * scene.pixel_size_nm:
+            raise SimpaError(f"sigma_nm and defocus give spots wider than {WIDEST_SPOT_PX} pixels.")
         try:
             movie = blinking.simulate(replace(scene, shape=shape), seed)
-        except (ValueError, ZeroDivisionError) as error:
+        except ValueError as error:  # More light than numpy can draw.
             raise SimpaError(f"These parameters describe no possible movie ({error}).") from error
         return *movie, scene.pixel_size_nm
 
