@@ -26,7 +26,9 @@ PAGES = {"pages": {}, "strips": {"rowsperstrip": 2}, "lzw": {"compression": "lzw
 OME = {"ome": {}, "ome-compressed": {"compression": "zlib"}}
 
 
-@pytest.fixture(scope="module", params=[*TIFFFILE, *PAGES, *OME, "mmstack", "ndtiff", "raw"])
+@pytest.fixture(
+    scope="module", params=[*TIFFFILE, *PAGES, *OME, "block", "mmstack", "ndtiff", "raw"]
+)
 def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_ndtiff):
     form, stack, channel = request.param, noise(5, 2, 6, 7), "2"
     path, planes = tmp_path_factory.mktemp(form) / "a.tif", stack.reshape(-1, 6, 7)
@@ -38,6 +40,9 @@ def whole(request, tmp_path_factory, noise, write_pages, write_mmstack, write_nd
     elif form in OME:
         path = path.with_name("a.frames.tif")
         tifffile.imwrite(path, stack[:, 1], ome=True, metadata={"axes": "TYX"}, **OME[form])
+        channel = None
+    elif form == "block":
+        tifffile.imwrite(path, stack[:, 1], metadata=None)
         channel = None
     elif form == "mmstack":
         path = path.with_name("a_MMStack.ome.tif")
@@ -101,6 +106,18 @@ def test_an_ome_file_whose_writer_crashed(tmp_path, noise, form):
     with pytest.raises(SimpaError, match="frames from channels"):
         open_movie(crashed)
     np.testing.assert_array_equal(open_movie(crashed.rename(tmp_path / "a.frames.tif"))[:], stack)
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_frames_streamed_until_a_crash_are_used(tmp_path, noise, metadata):
+    stack, writing, crashed = noise(6, 8, 9), tmp_path / "open.tif", tmp_path / "a.tif"
+    with writing.open("wb", 0) as file, tifffile.TiffWriter(file) as tiff:
+        for frame in stack:
+            tiff.write(frame, contiguous=True, metadata=metadata)
+        crashed.write_bytes(writing.read_bytes()[:-10])
+    movie = open_movie(crashed)
+    np.testing.assert_array_equal(movie[:], stack[:5])
+    assert "frames from 5 on are missing" in movie.notes[0]
 
 
 def test_an_ome_file_that_bio_formats_never_finished(tmp_path, noise):

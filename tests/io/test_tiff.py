@@ -122,6 +122,22 @@ def test_channels_must_be_chosen(tmp_path, noise, kind):
     np.testing.assert_array_equal(open_movie(path, "2")[:], stack[:, 1])
 
 
+@pytest.mark.parametrize("axes", ["YXT", "TYXC"])
+def test_rows_and_columns_are_not_taken_for_frames(tmp_path, noise, axes):
+    stack, path = noise(*[5, 6, 7, 8][: len(axes)]), tmp_path / "a.tif"
+    tifffile.imwrite(path, stack, metadata={"axes": axes}, photometric="minisblack")
+    with pytest.raises(SimpaError, match=f"in the order {axes}"):
+        open_movie(path)
+
+
+def test_what_follows_a_single_frame_is_no_frame(tmp_path, noise):
+    tifffile.imwrite(commented := tmp_path / "a.tif", noise(5, 6), description="a", metadata=None)
+    tifffile.tiffcomment(commented, "a longer comment " * 50)
+    tifffile.imwrite(tiled := tmp_path / "b.tif", noise(5, 6), tile=(16, 16))
+    for movie in map(open_movie, (commented, tiled)):
+        assert (len(movie), movie.notes) == (1, ())
+
+
 def test_slices_beside_time_are_positions(tmp_path, noise):
     stack, path = noise(5, 2, 8, 9), tmp_path / "a.tif"
     tifffile.imwrite(path, stack, imagej=True, metadata={"axes": "TZYX"})

@@ -12,7 +12,7 @@ from napari_simpa.io.acquisition import pixel_size_nm, seconds
 from napari_simpa.io.extras import require
 from napari_simpa.io.frames import SOURCE, Layout
 from napari_simpa.io.movie import Metadata
-from napari_simpa.io.planes import POSITION, Recording, numbered, regular
+from napari_simpa.io.planes import POSITION, Recording, check_axis_order, numbered, regular
 
 
 class ZarrPlanes:
@@ -80,6 +80,7 @@ def _read_image(path: Path, group: Any) -> Recording:
     axes = [{"name": a} if isinstance(a, str) else a for a in image.get("axes", "tczyx")]
     kinds = {"time": "T", "channel": "C"}
     letters = [kinds.get(axis.get("type", ""), axis["name"].upper()) for axis in axes]
+    check_axis_order(path.name, letters)
     scale = np.ones(len(axes))
     for level in (finest, image):
         for step in level.get("coordinateTransformations", ()):

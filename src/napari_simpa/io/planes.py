@@ -118,6 +118,13 @@ def regular(source: Source, addresses: np.ndarray, axes: Axes, **about: Any) -> 
     return Recording([source], planes[addresses >= 0], sizes, **about)
 
 
+def check_axis_order(name: str, letters: Sequence[str]) -> None:
+    if {"X", "Y"} & set(letters[:-2]):
+        raise SimpaError(
+            f"{name} has its axes in the order {''.join(letters)}; save it with Y and X last."
+        )
+
+
 def _assign_roles(axes: Axes) -> list[tuple[int, int]]:
     """Axes with other letters stand in for time, then channels, then positions."""
     axes = [(letter, size) for letter, size in axes if size > 1]

@@ -9,7 +9,7 @@ from tifffile import TiffFile, TiffPage
 from napari_simpa.errors import SimpaError
 from napari_simpa.io.acquisition import tiff_metadata
 from napari_simpa.io.ome import read_ome
-from napari_simpa.io.planes import Axes, Recording, regular
+from napari_simpa.io.planes import Axes, Recording, check_axis_order, regular
 from napari_simpa.io.raw import RawPlanes
 from napari_simpa.io.tiff_pages import TiffPages, stored_type
 
@@ -34,6 +34,9 @@ def read_tiff(path: Path) -> Recording:
         return regular(raw, addresses, [("T", page.shape[0])], metadata=metadata, notes=[note])
     declared = prod(size for _, size in axes)
     source, addresses, whole = pages.planes(declared)
+    alone = declared == len(addresses) == 1 and page.software == "tifffile.py"
+    if alone and page.is_final and (block := _block_length(pages)) > 1:
+        source, addresses, whole = *pages.planes(block)[:2], False
     notes = []
     if source is pages:
         found, addresses = len(addresses), pages.commonest_layout(addresses)
@@ -57,17 +60,22 @@ def _read_undescribed(pages: TiffPages) -> Recording:
             "and positions; copy or export it again. If it has just one channel and position, "
             f"rename it to end in {_VOUCHED} to use the frames that are left."
         )
-    addresses, end = pages.directories()
-    first = pages.page(addresses[0])
-    # tifffile's planes lie in one block, which ends where the second directory is or would be.
-    second = addresses[1] if len(addresses) > 1 else end
-    if not second and "ImageDescription" in first.tags:  # The writer never finished.
-        size = pages.path.stat().st_size
-        second = size - (size - first.dataoffsets[0]) % first.nbytes
-    block, padding = divmod(second - first.dataoffsets[0], first.nbytes)
-    source, found, _ = pages.planes(block if block > 0 and padding < _ALIGNMENT else 1)
+    source, found, _ = pages.planes(_block_length(pages))
     note = f"{name} is cut short: its description and any frames from {len(found)} on are missing."
     return regular(source, found, [("T", len(found))], notes=[note])
+
+
+def _block_length(pages: TiffPages) -> int:
+    """tifffile writes a stack's planes in one block, and their further directories after it."""
+    addresses, end = pages.directories()
+    first = pages.page(addresses[0])
+    start, description = first.dataoffsets[0], first.tags.get("ImageDescription")
+    if second := addresses[1] if len(addresses) > 1 else end:
+        block, padding = divmod(second - start, first.nbytes)
+        return block if block > 0 and padding < _ALIGNMENT else 1
+    # A writer that crashed links no further directory, and the block runs to the file's end.
+    text_follows = description.valueoffset > start if description else pages.lost_description()
+    return 1 if text_follows else max((pages.path.stat().st_size - start) // first.nbytes, 1)
 
 
 def _is_short_stack(page: TiffPage, axes: Axes) -> bool:
@@ -92,6 +100,7 @@ def _declared_axes(tiff: TiffFile) -> Axes:
         )
         while len(axes) > 2 and axes[-1][1] == 1:
             axes.pop()
+        check_axis_order(tiff.filename, [letter for letter, _ in axes if letter != "S"])
         # Another program may have kept the description of a picture that it changed.
         return axes[:-2] if tuple(size for _, size in axes[-2:]) == page.shape[-2:] else []
     if imagej := tiff.imagej_metadata:
