@@ -81,10 +81,10 @@ def localize(
 
 def analyse(path: Path, settings: "Settings", folder: Path, prefix: str = "") -> "Run":
     """Run one movie, showing its progress, its notes and what was found."""
-    from napari_simpa.io import open_movie
+    from napari_simpa.io.movie import as_movie
     from napari_simpa.run import run
 
-    movie = open_movie(path, settings.channel, settings.position)
+    movie = as_movie(path, settings.channel, settings.position)
     note(*movie.notes)
     result = None
     with progress_bar(path.name) as bar, closing(run(movie, settings, folder)) as reports:
