@@ -223,6 +223,12 @@ def test_the_margins_of_an_aligned_movie_are_left_out(movie):
     assert (np.isnan(whole(pixels, camera)[0]) == (pixels == 0)).all()
 
 
+def test_black_around_a_bright_cell_is_data():
+    y, x = np.ogrid[-64:64, -64:64]
+    cell = np.random.default_rng(0).poisson(500 * np.exp(-((np.hypot(y, x) / 35) ** 8)))
+    assert (cell == 0).mean() > 0.5 and not find_padding(cell).any()
+
+
 @pytest.mark.parametrize("background", [0, 0.05, 1, 3])
 def test_zeros_between_photons_are_data(record, background):
     counter = {"gain": 1, "offset": 0, "read_variance": 0}

@@ -8,7 +8,7 @@ SHARPER_THAN_LIGHT = 4.0  # spike over shoulder; a spot with a sigma of 0.6 px r
 SIGNIFICANT = 6.0
 MOST_CANDIDATES = 20_000
 SHORTEST_PADDING_PX = 9
-LIT_PER_BORDER = 8  # in a row; darkness between photons or spots has far more borders than that
+LIT_PER_BORDER = 8  # spots and single photons on black have fewer
 
 
 def find_saturation(pairs: np.ndarray, dtype: np.dtype) -> float | None:
@@ -31,14 +31,24 @@ def find_padding(frames: np.ndarray) -> np.ndarray:
     The frames may have any leading axes.
     """
     zero = frames == 0
-    count, borders = np.count_nonzero(zero), np.count_nonzero(np.diff(zero))
-    if count < SHORTEST_PADDING_PX or LIT_PER_BORDER * borders > zero.size - count:
-        return np.zeros_like(zero)
     padding = np.zeros_like(zero)
+    if np.count_nonzero(zero) < SHORTEST_PADDING_PX or _fades_to_zero(frames, zero):
+        return padding
     for axis in (-2, -1):
         runs = ndimage.minimum_filter1d(zero, SHORTEST_PADDING_PX, axis, mode="constant")
         padding |= ndimage.maximum_filter1d(runs, SHORTEST_PADDING_PX, axis)
     return padding
+
+
+def _fades_to_zero(frames: np.ndarray, zero: np.ndarray) -> bool:
+    """Whether zeros are real darkness, which has many borders along the rows, or dim ones."""
+    border = np.diff(zero)
+    if not border.any():
+        return False
+    if LIT_PER_BORDER * np.count_nonzero(border) > np.count_nonzero(~zero):
+        return True
+    rim = frames[..., 1:][border] + frames[..., :-1][border]
+    return bool(np.median(np.nan_to_num(rim)) < np.median(np.nan_to_num(frames[~zero])) / 4)
 
 
 def find_bad_pixels(pairs: np.ndarray) -> np.ndarray:
