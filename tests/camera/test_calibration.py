@@ -216,11 +216,13 @@ def test_missing_values_and_counts_below_the_offset(movie):
 def test_the_margins_of_an_aligned_movie_are_left_out(movie):
     pixels = movie.copy()
     for frame, image in enumerate(pixels):
-        image[: frame // 60] = image[:, : frame // 30] = 0
+        edge = 1 + frame // 30
+        image[:, :edge], image[:, edge] = 0, image[:, edge] * (1 - frame % 30 / 31)
     camera = calibrate(pixels)
     assert_line(camera, [50, 400])
     assert "Margins of zeros" in "".join(camera.notes)
-    assert (np.isnan(whole(pixels, camera)[0]) == (pixels == 0)).all()
+    margin = np.arange(48) <= 1 + np.arange(300)[:, None, None] // 30
+    assert (np.isnan(whole(pixels, camera)[0]) == margin).all()
 
 
 def test_black_around_a_bright_cell_is_data():

@@ -28,6 +28,7 @@ def find_saturation(pairs: np.ndarray, dtype: np.dtype) -> float | None:
 def find_padding(frames: np.ndarray) -> np.ndarray:
     """Zeros that no camera recorded: unwritten frames, and margins from aligning or masking.
 
+    The pixels next to them are included, as a shift by part of a pixel blends zeros into those.
     The frames may have any leading axes.
     """
     zero = frames == 0
@@ -37,7 +38,7 @@ def find_padding(frames: np.ndarray) -> np.ndarray:
     for axis in (-2, -1):
         runs = ndimage.minimum_filter1d(zero, SHORTEST_PADDING_PX, axis, mode="constant")
         padding |= ndimage.maximum_filter1d(runs, SHORTEST_PADDING_PX, axis)
-    return padding
+    return ndimage.maximum_filter(padding, 3, axes=(-2, -1))
 
 
 def _fades_to_zero(frames: np.ndarray, zero: np.ndarray) -> bool:
@@ -47,8 +48,9 @@ def _fades_to_zero(frames: np.ndarray, zero: np.ndarray) -> bool:
         return False
     if LIT_PER_BORDER * np.count_nonzero(border) > np.count_nonzero(~zero):
         return True
-    rim = frames[..., 1:][border] + frames[..., :-1][border]
-    return bool(np.median(np.nan_to_num(rim)) < np.median(np.nan_to_num(frames[~zero])) / 4)
+    values = np.nan_to_num(frames.astype(np.float32), posinf=0, neginf=0)
+    beside = ndimage.maximum_filter1d(values, 5)[..., 1:][border]
+    return bool(np.median(beside) < np.median(values[~zero]) / 4)
 
 
 def find_bad_pixels(pairs: np.ndarray) -> np.ndarray:
