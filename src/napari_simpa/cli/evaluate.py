@@ -26,7 +26,7 @@ def evaluate(
     """Compare localisations with the truth: Jaccard index, RMSE, and right and wrong pixels."""
     from napari_simpa.analysis import evaluate as analysis
     from napari_simpa.io.files import write_new
-    from napari_simpa.report.quality import as_recorded
+    from napari_simpa.report.recording import as_recorded
     from napari_simpa.report.truth import load_truth
     from napari_simpa.run import open_results
 

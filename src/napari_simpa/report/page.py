@@ -11,7 +11,6 @@ from napari_simpa import __version__
 from napari_simpa.analysis import drift
 from napari_simpa.analysis.reconstruction import Reconstruction
 from napari_simpa.errors import SimpaError
-from napari_simpa.io import open_movie
 from napari_simpa.io.files import refuse_existing, write_new
 from napari_simpa.io.images import write_image
 from napari_simpa.io.movie import Movie
@@ -24,6 +23,7 @@ from napari_simpa.report.findings import Finding, Length
 from napari_simpa.report.methods import methods
 from napari_simpa.report.picture import reconstruct, save_picture
 from napari_simpa.report.quality import assess
+from napari_simpa.report.recording import find_movie
 from napari_simpa.report.sensitivity import check_sensitivity
 from napari_simpa.report.trials import choose_patch, describe
 from napari_simpa.report.truth import compare_with_truth
@@ -92,7 +92,7 @@ def _facts(results: Results) -> dict[str, str]:
     known = results.pixel_size_nm and not results.table.nominal
     facts["Pixel size"] = f"{results.pixel_size_nm:g} nm" if known else "unknown"
     if isinstance(results, Run):
-        movie = Path(results.record.movie).name if results.record.movie else "an array"
+        movie = Path(results.record.movie).name if results.record.movie else "not from a file"
         model = f"{results.settings.model}, effort {results.settings.effort}"
         facts = {"Movie": movie, **facts, "Analysed": describe(results.plan.job), "Model": model}
     facts["Drift"] = "not corrected"
@@ -107,14 +107,10 @@ def _facts(results: Results) -> dict[str, str]:
 def _sampled(
     run: Run, movie: Movie | None, sensitivity: bool, checkpoint: Checkpoint
 ) -> dict[str, list[Finding]]:
-    """The checks that sample again, on the run's own movie and no other."""
-    try:
-        if run.movie_path and not _made_from(run, movie):
-            movie = open_movie(run.movie_path, run.settings.channel, run.settings.position)
-        if movie is None or not _made_from(run, movie):
-            raise SimpaError("The run's movie was not found; put it beside the run's folder.")
-    except SimpaError as error:
-        return {"Diagnostics": [Finding("No verdict", str(error))]}
+    """The checks that sample again."""
+    if (movie := find_movie(run, movie)) is None:
+        text = "The run's movie was not found; put it beside the run's folder."
+        return {"Diagnostics": [Finding("No verdict", text)]}
     rows = run.uncorrected
     frame = int(rows["frame"].iloc[len(rows) // 2]) if len(rows) else None
     patch, share = choose_patch(movie, run.settings, frame, rows), 0.3 if sensitivity else 1
@@ -124,10 +120,6 @@ def _sampled(
             check_sensitivity(patch, part(checkpoint, share, 1)) if sensitivity else []
         ),
     }
-
-
-def _made_from(run: Run, movie: Movie | None) -> bool:
-    return movie is not None and movie.fingerprint == run.record.fingerprint
 
 
 def _fitted(picture: Reconstruction) -> Reconstruction:

@@ -7,7 +7,8 @@ from napari_simpa.analysis import quality
 from napari_simpa.errors import SimpaError
 from napari_simpa.progress import Checkpoint, carry_on, part
 from napari_simpa.report.findings import Chart, Finding, Length, Series, rounded
-from napari_simpa.run import Results, Run
+from napari_simpa.report.recording import analysed_frames, as_recorded
+from napari_simpa.run import Results
 
 _MOST_POINTS = 400
 _HONEST_RATIOS = (0.7, 1.3)
@@ -19,7 +20,7 @@ def assess(results: Results, checkpoint: Checkpoint = carry_on) -> list[Finding]
     rows, length = results.localizations, Length.of(results.pixel_size_nm)
     if rows.empty:
         return [Finding("Localisations", "There are none: relax the thresholds or filters.", False)]
-    frames = results.plan.job.frames if isinstance(results, Run) else range(results.shape[0])
+    frames = analysed_frames(results)
     checks = {
         "Resolution (FRC)": lambda: _resolution(rows, length, part(checkpoint, 0, 0.75)),
         "Precision (NeNA)": lambda: _precision(rows, length),
@@ -35,12 +36,6 @@ def assess(results: Results, checkpoint: Checkpoint = carry_on) -> list[Finding]
             findings.append(Finding(title, str(error)))
         checkpoint(0.75 + 0.25 * done / (len(checks) - 1))
     return findings
-
-
-def as_recorded(results: Results) -> pd.DataFrame:
-    """The localisations where the camera saw them, before drift correction."""
-    rows = results.localizations
-    return results.uncorrected.loc[rows.index] if results.drift else rows
 
 
 def _resolution(rows: pd.DataFrame, length: Length, checkpoint: Checkpoint) -> Outcome:

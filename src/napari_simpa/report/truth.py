@@ -9,7 +9,7 @@ import pandas as pd
 
 from napari_simpa.analysis import evaluate
 from napari_simpa.report.findings import Chart, Finding, Length, Series
-from napari_simpa.report.quality import as_recorded
+from napari_simpa.report.recording import as_recorded
 from napari_simpa.run import Results, Run
 
 Truth: TypeAlias = str | Path | pd.DataFrame
@@ -45,7 +45,8 @@ def compare_with_truth(results: Results, source: Truth) -> Comparison:
         f"{scores.true - scores.paired:,} misses and "
         f"{scores.found - scores.paired:,} false points. "
         f"Recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
-        f"Jaccard index {scores.jaccard:.1%}, RMSE {length(scores.rmse_px)}."
+        f"Jaccard index {scores.jaccard:.1%}, RMSE {length(scores.rmse_px)}. "
+        "The curves are stricter: they count a hit only in the true camera pixel."
     )
     curves = evaluate.curves(results.candidates, truth, n_pixels)
     axes = {
