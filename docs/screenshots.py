@@ -56,8 +56,8 @@ def main(runs: Path) -> None:
     workbench.bar.start.click()
     wait(lambda: session.running or session.task.busy)
     workbench.go_to("Thresholds")
-    viewer.layers.selection.active = viewer.layers["Reconstruction"]
-    viewer.reset_view()
+    wait()
+    session.fit_view()
     save("workbench", picture(window))
 
     preview = workbench.go_to("Priors").preview

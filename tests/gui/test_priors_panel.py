@@ -82,6 +82,22 @@ def test_clicking_a_spot_shows_its_posterior(panel, viewer, session, settle, qtb
     assert panel.preview.spot.isVisible() and not np.array_equal(again, cloud)
 
 
+def test_a_click_near_a_spot_in_any_pane_means_that_spot(panel, viewer, session, settle):
+    preview = panel.preview
+    preview.live.click()
+    settle(preview)
+    spot = preview.inspection.candidates.nlargest(1, "photons").iloc[0]
+    preview.show_spot(-9, -9)
+    assert not preview.spot.isVisible()
+    preview.show_spot(spot.y_px, spot.x_px)
+    exact = viewer.layers["Posterior samples"].data
+    for name in ("movie.tif", "Fitted image", "Residual"):
+        left = session.layers.to_pixels(viewer.layers[name].translate)[1]
+        preview.show_spot(spot.y_px + 1.3, left + spot.x_px - 1.3)
+        np.testing.assert_array_equal(viewer.layers["Posterior samples"].data, exact)
+    assert "within 150 nm" in preview.spot.note.text()
+
+
 def test_a_fit_without_samples_states_no_chances(panel, settle):
     panel.preview.live.click()
     settle(panel.preview)
@@ -94,7 +110,7 @@ def test_a_spot_of_the_window_model_shows_its_scores(panel, session, settle):
     panel.preview.live.click()
     settle(panel.preview)
     spot = panel.preview.inspection.candidates.nlargest(1, "score").iloc[0]
-    panel.preview.show_spot(spot.y_px, spot.x_px)
+    panel.preview.spot.describe(panel.preview.inspection, spot.y_px, spot.x_px)
     assert f"scores {spot.score:.2f}" in panel.preview.spot.note.text()
-    panel.preview.show_spot(-9, -9)
+    panel.preview.spot.describe(panel.preview.inspection, -9, -9)
     assert "no candidate" in panel.preview.spot.note.text()

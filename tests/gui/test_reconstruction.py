@@ -137,6 +137,7 @@ def test_a_drawn_region_filters(dock, session, results, settle):
 
 def test_a_drawn_line_is_measured(dock, session, results, settle):
     panel = dock(ProfilePanel)
+    assert not panel.plot.isVisible()
     panel.draw_line()
     session.layers.get(LINE).add_lines(np.array([[[15, 17], [15, 23]]]))
     settle(panel)

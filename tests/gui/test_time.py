@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import napari_simpa as simpa
-from napari_simpa.gui.time_drift import DriftPrompt
+from napari_simpa.analysis.drift import Drift
+from napari_simpa.gui.time_drift import DriftPanel, DriftPrompt
 from napari_simpa.gui.time_molecules import POINTS, REGIONS
 from napari_simpa.gui.time_panel import DurationsPanel, TimePanel
 from napari_simpa.run import open_results
@@ -73,6 +74,15 @@ def test_counting_in_the_field_and_in_regions(session, dock, drifting_table, set
     assert panel.molecules is None
     assert session.layers.get(POINTS) is None
     assert panel.in_regions.text() == ""
+
+
+def test_drift_is_plotted_for_the_analysed_frames(session, dock, tiff, wait):
+    panel = dock(DriftPanel)
+    run = simpa.localize(tiff, Settings(model="window", frames={"start": 25, "stop": 35}))
+    run.set_drift(Drift(*np.zeros((3, 40))))
+    session.set_run(run)
+    wait(panel.findings.plot.listDataItems)
+    assert list(panel.findings.plot.listDataItems()[0].xData) == list(range(25, 35))
 
 
 def test_a_window_run_shows_its_durations(session, dock, tiff, settle):

@@ -86,6 +86,33 @@ def test_a_second_run_gets_a_new_folder(session, tiff, drop, finish):
     assert open_run(first.path).settings.frames.stop == 3
 
 
+def test_a_run_of_some_frames_is_shown_on_those(viewer, session, tiff, drop, finish):
+    drop(tiff)
+    session.change(QUICK | {"frames.start": 25, "frames.stop": 35})
+    finish()
+    assert session.frame == 25 and viewer.layers.selection.active.name == "Reconstruction"
+
+
+def test_the_count_says_when_filters_are_in_force(workbench, session, tiff, drop, finish, settle):
+    drop(tiff)
+    session.change(QUICK)
+    finish()
+    assert "filters" not in workbench.bar.status.text()
+    session.change({"filters.ranges.frame.high": 9})
+    settle()
+    assert (
+        f"{len(session.localizations)} localisations after filters" in workbench.bar.status.text()
+    )
+
+
+def test_leaving_a_tab_puts_its_drawing_tool_away(workbench, viewer, tiff, drop, click):
+    drop(tiff)
+    click(workbench.panels["Setup"].draw)
+    assert viewer.layers["Region"].mode == "add_rectangle"
+    workbench.go_to("Time")
+    assert viewer.layers["Region"].mode == "pan_zoom"
+
+
 def test_a_layer_from_any_reader(viewer, session, tiff, blinks, tmp_path, finish):
     viewer.open(tiff, plugin="napari")
     assert session.movie.path == tiff and session.pixel_size_nm == 100

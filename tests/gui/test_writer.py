@@ -51,6 +51,15 @@ def test_the_reconstruction_and_a_map_keep_their_scale(viewer, shown, run, tmp_p
     assert Image.open(tmp_path / "b.png").width % layer.data.shape[2] == 0
 
 
+def test_a_hidden_movie_is_not_saved_with_the_size_of_another(viewer, session, tmp_path):
+    hidden = viewer.add_image(np.ones((2, 8, 8), "u2"))
+    viewer.add_image(np.ones((3, 8, 8), "u2"))
+    session.change({"pixel_size_nm": 130})
+    for layer, size_nm in ((hidden, None), (session.movie_layer, 130)):
+        layer.save(path := tmp_path / f"{size_nm}.tif", plugin=PLUGIN)
+        assert open_movie(path).metadata.pixel_size_nm == pytest.approx(size_nm)
+
+
 def test_other_layers_are_saved_as_before(viewer, tmp_path):
     layer = viewer.add_points([[1, 2]])
     layer.save(tmp_path / "a.csv")

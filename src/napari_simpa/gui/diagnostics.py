@@ -5,6 +5,7 @@ from collections.abc import Callable
 import napari
 import pandas as pd
 
+from napari_simpa.gui import compiling
 from napari_simpa.gui.dialogs import ask_open_path
 from napari_simpa.gui.findings import FindingsView
 from napari_simpa.gui.movies import TRUTH
@@ -70,6 +71,7 @@ class DiagnosticsPanel(Panel):
         frame, found = session.frame, session.localizations
 
         def work(checkpoint: Checkpoint) -> tuple[Settings, list[Finding]]:
+            compiling.wait(settings.model, checkpoint)
             rows = None if found is None else found.columns("frame", "x_px", "y_px")
             patch = choose_patch(movie, settings, frame, rows, part(checkpoint, 0, 0.1))
             return patch.settings, check(patch, part(checkpoint, 0.1, 1))
@@ -114,8 +116,10 @@ class DiagnosticsPanel(Panel):
         frame = self.session.frame
         marks = self._marks.iloc[slice(*self._marks["frame"].searchsorted([frame, frame + 1]))]
         positions = marks[["frame", "y_px", "x_px"]].to_numpy(float)
-        layer = self.session.layers.show(MARKS, positions, "points", size=1, border_width=0)
+        layer = self.session.layers.show(
+            MARKS, positions, "points", size=1, canvas_size_limits=(6, 12)
+        )
         layer.features, layer.editable = marks.reset_index(drop=True), False
         if len(marks):
-            layer.face_color = marks["outcome"].map(_COLOURS).tolist()
+            layer.face_color = layer.border_color = marks["outcome"].map(_COLOURS).tolist()
             layer.symbol = marks["outcome"].map(_SYMBOLS).tolist()

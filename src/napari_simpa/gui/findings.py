@@ -1,5 +1,6 @@
 """Findings as sentences, with one of their charts at a time."""
 
+import re
 from itertools import cycle
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -11,6 +12,7 @@ from napari_simpa.gui.session import Session
 from napari_simpa.report.findings import GREEN, GREY, ORANGE, PALETTE, Chart, Finding
 
 _COLOURS = {True: GREEN, False: ORANGE, None: GREY}
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(nm|px)\b)")
 
 
 class FindingsView(QWidget):
@@ -35,7 +37,9 @@ class FindingsView(QWidget):
             self._column.removeWidget(note)
             note.hide()
             note.deleteLater()
-        self.notes = [Note(str(finding)) for finding in findings]
+        self.notes = [
+            Note(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", str(finding))) for finding in findings
+        ]
         for place, (note, finding) in enumerate(zip(self.notes, findings, strict=True)):
             note.setStyleSheet(f"border-left: 3px solid {_COLOURS[finding.good]}; padding: 2px;")
             self._column.insertWidget(

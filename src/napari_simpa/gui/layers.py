@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import napari
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image, Layer, Shapes
+
+from napari_simpa.gui.units import calibration
 
 _OURS = "simpa_result"
 
@@ -20,12 +22,6 @@ class _Tag(NamedTuple):
     of_run: bool
 
 
-def calibration(pixel_size_nm: float | None, ndim: int = 3) -> dict[str, Any]:
-    """The `scale` and `units` of a layer in camera pixels."""
-    size, unit = (pixel_size_nm, "nm") if pixel_size_nm else (1.0, "pixel")
-    return {"scale": (1.0, size, size)[-ndim:], "units": ("pixel", unit, unit)[-ndim:]}
-
-
 def is_result(layer: Layer) -> bool:
     return _OURS in layer.metadata
 
@@ -34,6 +30,7 @@ class Layers:
     """Shows results by name. A layer that the user removed comes back when it is next shown."""
 
     def __init__(self, viewer: napari.Viewer) -> None:
+        self.adding = False
         self._viewer = viewer
         self._grid = calibration(None) | {"translate": (0.0, 0.0, 0.0)}
 
@@ -68,7 +65,11 @@ class Layers:
         self._place(layer)
         selected = list(self._viewer.layers.selection)
         index = self._index_for(layer)
-        self._viewer.layers.append(layer)  # napari's layer list warns of an insertion further down
+        self.adding = True
+        try:  # napari's layer list warns of an insertion further down
+            self._viewer.layers.append(layer)
+        finally:
+            self.adding = False
         self._viewer.layers.move(len(self._viewer.layers) - 1, index)
         if selected:
             self._viewer.layers.selection = selected
@@ -84,6 +85,11 @@ class Layers:
         layer.visible, layer.mode = True, mode
         return layer
 
+    def stop_drawing(self) -> None:
+        for layer in self._ours():
+            if isinstance(layer, Shapes):
+                layer.mode = "pan_zoom"
+
     def remove(self, *names: str) -> None:
         if doomed := [layer for layer in self._ours() if layer.metadata[_OURS].name in names]:
             with self._viewer.layers.batched_update():  # else napari collects garbage after each
@@ -91,15 +97,11 @@ class Layers:
                     self._viewer.layers.remove(layer)
 
     def clear(self, run_only: bool = False) -> None:
-        tags = [layer.metadata[_OURS] for layer in self._ours()]
-        self.remove(*(tag.name for tag in tags if tag.of_run or not run_only))
+        doomed = self.of_run() if run_only else self._ours()
+        self.remove(*(layer.metadata[_OURS].name for layer in doomed))
 
-    def hide_run(self) -> list[Layer]:
-        """Uncover the movie, and return the layers that were hidden for it."""
-        shown = [layer for layer in self._ours() if layer.metadata[_OURS].of_run and layer.visible]
-        for layer in shown:
-            layer.visible = False
-        return shown
+    def of_run(self) -> list[Layer]:
+        return [layer for layer in self._ours() if layer.metadata[_OURS].of_run]
 
     def to_pixels(self, world: Any) -> np.ndarray:
         """The (row, column), in camera pixels, of a position in the viewer."""
@@ -114,6 +116,11 @@ class Layers:
 
     def to_frame(self, time: float) -> int:
         return max(0, round((time - self._grid["translate"][0]) / self._grid["scale"][0]))
+
+    def go_to_frame(self, frame: int) -> None:
+        if self._viewer.dims.ndim > 2:
+            time = self._grid["translate"][0] + frame * self._grid["scale"][0]
+            self._viewer.dims.set_point(-3, time)
 
     def align(self, movie_layer: Image | None, pixel_size_nm: float | None) -> None:
         """Lay everything over the movie's layer or, without one, by the pixel size."""

@@ -9,13 +9,13 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_simpa.errors import SimpaError
-from napari_simpa.gui.layers import calibration, is_result
+from napari_simpa.gui.layers import is_result
+from napari_simpa.gui.units import calibration, pixel_size_of
 from napari_simpa.io import open_movie
 from napari_simpa.io.movie import COLOUR, Movie, as_movie
 
 TRUTH = "simpa_truth"  # the key of a sample's true positions, in its layer's metadata
 _CONTRAST_SAMPLE = 200_000
-_LARGEST_PIXEL_NM = 10_000  # More than this is a printer's resolution, or a unit gone astray.
 
 
 def layer_data(movie: Movie) -> tuple[Movie, dict[str, Any], str]:
@@ -37,6 +37,10 @@ def is_movie(layer: Layer) -> bool:
     return isinstance(layer, Image) and not is_result(layer)
 
 
+def has_frames(layer: Image) -> bool:
+    return layer.ndim > 2 and layer.data.shape[0] > 1
+
+
 def movie_of(layer: Image) -> Movie:
     """The layer's pixels, with what its file or its scale says about them."""
     if isinstance(layer.data, Movie):
@@ -51,10 +55,3 @@ def movie_of(layer: Image) -> Movie:
                 movie = replace(ours, data=movie.data, notes=(*ours.notes, *movie.notes))
     size = pixel_size_of(layer) or movie.metadata.pixel_size_nm
     return replace(movie, metadata=replace(movie.metadata, pixel_size_nm=size))
-
-
-def pixel_size_of(layer: Layer) -> float | None:
-    """In nanometres, if the layer's scale is a length."""
-    length = float(layer.scale[-1]) * layer.units[-1]
-    size = length.m_as("nm") if length.check("[length]") else None
-    return size if size and 0 < size < _LARGEST_PIXEL_NM else None

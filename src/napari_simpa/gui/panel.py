@@ -80,6 +80,7 @@ class Panel(QWidget):
         outer.addWidget(self.message)
         outer.addStretch()
         self.task = self.new_task()
+        self.session.movie_changed.connect(self._clear_message)
 
     def add(self, widget: Widget) -> Widget:
         self._column.addWidget(widget)
@@ -92,7 +93,8 @@ class Panel(QWidget):
         button.clicked.connect(lambda: self.attempt(action))
         return button
 
-    def attempt(self, action: Callable[[], Any]) -> None:
+    def attempt(self, action: Callable[[], Any]) -> bool:
+        """Whether the action succeeded. If not, the panel says why."""
         if editor := QApplication.focusWidget():
             editor.clearFocus()  # On macOS a click leaves the focus, and the typed value, pending.
         self.say("")
@@ -100,6 +102,8 @@ class Panel(QWidget):
             action()
         except (SimpaError, OSError) as error:
             self.complain(str(error))
+            return False
+        return True
 
     def new_task(self) -> Task:
         """A task whose progress and errors this panel shows."""
@@ -142,6 +146,9 @@ class Panel(QWidget):
         super().showEvent(event)
         if self._stale:
             self._outdate()
+
+    def _clear_message(self) -> None:
+        self.say("")
 
     def _on_press(self, _viewer: Any, event: Any) -> Iterator[None]:
         pressed = np.array(event.pos)

@@ -5,13 +5,13 @@ from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtWidgets import QCheckBox
 
 from napari_simpa.analysis.thresholds import select
 from napari_simpa.gui import compiling
 from napari_simpa.gui.panel import Note, Panel
 from napari_simpa.gui.result_layers import show_points
 from napari_simpa.gui.spot import SpotView
+from napari_simpa.gui.view_switch import ViewSwitch
 from napari_simpa.progress import Checkpoint
 from napari_simpa.run import measure
 from napari_simpa.run.plan import job_box
@@ -20,55 +20,59 @@ from napari_simpa.settings import Frames, Region, Settings
 FITTED, RESIDUAL, POINTS = "Fitted image", "Residual", "Preview"
 _SIDE_PX = 64  # of the part that is previewed when a larger frame has no region
 _GAP_PX = 1
-_HINT = "Left to right: data, fit, and what the fit leaves. Click a spot in the data."
+_CLICK_REACH_PX = 2
+_HINT = "Left to right: data, fit, and what the fit leaves. Click a spot in any of them."
 
 
 class PreviewPanel(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
-        self.live = self.add(QCheckBox("Preview the frame in view"))
-        self.live.setToolTip("Analyses it again whenever a setting or the frame changes.")
-        self.live.toggled.connect(self._toggle)
+        tip = "Analyses it again whenever a setting or the frame changes."
+        self.live = self.add(ViewSwitch(self, "Preview the frame in view", tip, self._begin))
+        self.live.ended.connect(self._end)
         self.hint = self.add(Note())
         self.spot = self.add(SpotView(self.session))
         self.inspection: Any = None
         self._wanted: Any = None
         self._clicked: tuple[float, float] | None = None
         self._patch: Region | None = None
-        self._covered: list[Any] = []
+        self._rows = self._columns = range(0)
         self.task.busy_changed.connect(self._advance)
         self.session.settings_changed.connect(self._advance)
         self.session.frame_changed.connect(self._advance)
-        self.session.movie_changed.connect(self._stop)
-        self.session.running_changed.connect(self._stop)
+        self.session.running_changed.connect(self.live.end)
         self.follow_clicks(self.show_spot)
 
     def show_spot(self, y_px: float, x_px: float) -> None:
-        if self.inspection is not None:
-            self._clicked = y_px, x_px
-            self.spot.describe(self.inspection, y_px, x_px)
-
-    def _toggle(self, live: bool) -> None:
-        self._wanted = self._patch = self._clicked = None
-        if live:
-            self.attempt(self.session.require_movie)
-            self._advance()
-        else:
-            self.task.cancel()
-            self.inspection = None
-            self.hint.setText("")
-            self.spot.clear()
-            self.session.layers.remove(FITTED, RESIDUAL, POINTS)
-            while self._covered:
-                self._covered.pop().visible = True
-            self.viewer.reset_view()
+        """Describe the ringed spot nearest to a place in any pane, or else that very place."""
+        rows, columns = self._rows, self._columns
+        pane = (x_px + 0.5 - columns.start) // (len(columns) + _GAP_PX)
+        if self.inspection is None or round(y_px) not in rows or pane not in range(3):
+            return
+        place = np.array([y_px, x_px - pane * (len(columns) + _GAP_PX)])
+        kept = select(self.inspection.candidates, self.session.settings.thresholds)
+        rings = kept[["y_px", "x_px"]].to_numpy(float)
+        distances = np.hypot(*(rings - place).T)
+        if distances.min(initial=np.inf) < _CLICK_REACH_PX:
+            place = rings[distances.argmin()]
+        self._clicked = place[0], place[1]
+        self.spot.describe(self.inspection, *self._clicked)
 
     def dismiss(self) -> None:
         super().dismiss()
-        self._stop()
+        self.live.end()
 
-    def _stop(self) -> None:
-        self.live.setChecked(False)
+    def _begin(self) -> None:
+        self.session.require_movie()
+        self._advance()
+
+    def _end(self) -> None:
+        self.task.cancel()
+        self.inspection = self._wanted = self._patch = self._clicked = None
+        self.hint.setText("")
+        self.spot.clear()
+        self.session.layers.remove(FITTED, RESIDUAL, POINTS)
+        self.session.fit_view()
 
     def _advance(self) -> None:
         """Work under way is left to finish, so that layers keep coming while the slider moves."""
@@ -107,7 +111,8 @@ class PreviewPanel(Panel):
         session.adopt_measured(settings)
         shape = session.require_movie().shape
         _, rows, columns = job_box(shape, settings)
-        new = session.layers.get(FITTED) is None
+        moved = session.layers.get(FITTED) is None or (rows, columns) != (self._rows, self._columns)
+        self._rows, self._columns = rows, columns
         black, white = movie_layer.contrast_limits
         reach = 5 * float(self.inspection.residual.std()) or 1
         panes = {
@@ -122,9 +127,9 @@ class PreviewPanel(Panel):
         kept = select(self.inspection.candidates, settings.thresholds)
         show_points(session, POINTS, kept, "#ffb000", of_run=False)
         if self._clicked:
-            self.show_spot(*self._clicked)
+            self.spot.describe(self.inspection, *self._clicked)
         self.say("")
         self.hint.setText(_HINT)
-        if new:
-            self._covered += session.layers.hide_run()
+        if moved:
+            self.live.hide_layers(session.layers.of_run())
             session.layers.zoom_to(rows, range(columns.start, left))

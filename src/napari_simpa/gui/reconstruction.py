@@ -1,10 +1,8 @@
 """The Reconstruction panel: how the image is drawn, filtered, measured and saved."""
 
 from pathlib import Path
-from typing import Any
 
 import napari
-from qtpy.QtWidgets import QCheckBox
 
 from napari_simpa.gui.controls import fold
 from napari_simpa.gui.dialogs import ask_save_path
@@ -13,6 +11,7 @@ from napari_simpa.gui.panel import Panel
 from napari_simpa.gui.reconstruction_filters import FiltersPanel
 from napari_simpa.gui.reconstruction_layer import ReconstructionLayer
 from napari_simpa.gui.reconstruction_profile import ProfilePanel
+from napari_simpa.gui.view_switch import ViewSwitch
 from napari_simpa.report.picture import reconstruct, save_picture
 
 
@@ -21,15 +20,16 @@ class ReconstructionPanel(Panel):
         super().__init__(napari_viewer)
         self.image = ReconstructionLayer.of(self.session)
         self.form = self.add(SettingsForm(self.session, "render"))
-        self.alone = self.add(QCheckBox("Show it alone, with a scale bar"))
-        self.alone.setToolTip("Hides the movie and the other layers until you untick it.")
-        self.alone.toggled.connect(self._show_alone)
-        self._hidden: list[Any] = []
+        tip = "Hides the movie and the other layers until you untick it."
+        self.alone = self.add(
+            ViewSwitch(self, "Show it alone, with a scale bar", tip, self._isolate)
+        )
+        self.alone.ended.connect(self._hide_scale_bar)
+        tip = "A PNG with a scale bar, or an OME-TIFF of localisations per pixel."
+        self.add(self.button("Save image…", tip, self._ask_and_save))
         self.filters, self.profile = FiltersPanel(self.viewer), ProfilePanel(self.viewer)
         self.add(fold("Filters", self.filters))
         self.add(fold("Line profile", self.profile))
-        tip = "A PNG with a scale bar, or an OME-TIFF of localisations per pixel."
-        self.add(self.button("Save image…", tip, self._ask_and_save))
         self.watch(self.session.settings_changed, self.session.run_changed)
 
     def refresh(self) -> None:
@@ -46,15 +46,23 @@ class ReconstructionPanel(Panel):
             lambda _: self.say(f"Saved {path}."),
         )
 
+    def dismiss(self) -> None:
+        self.alone.end()
+
     def _ask_and_save(self) -> None:
         self.session.require_run()
         if path := ask_save_path(self, "reconstruction.png", "PNG (*.png);;OME-TIFF (*.ome.tif)"):
             self.save(path)
 
-    def _show_alone(self, alone: bool) -> None:
-        if alone:
-            others = (layer for layer in self.viewer.layers if layer is not self.image.layer)
-            self._hidden = [layer for layer in others if layer.visible]
-            self.viewer.canvas.overlays.scale_bar.visible = True
-        for layer in self._hidden:
-            layer.visible = not alone
+    def _isolate(self) -> None:
+        self.session.require_run()
+        image = self.image.layer
+        self.alone.hide_layers(layer for layer in self.viewer.layers if layer is not image)
+        if image is None:  # The user has removed it.
+            self.image.redraw()
+        else:
+            image.visible = True
+        self.viewer.canvas.overlays.scale_bar.visible = True
+
+    def _hide_scale_bar(self) -> None:
+        self.viewer.canvas.overlays.scale_bar.visible = False

@@ -14,7 +14,7 @@ from napari_simpa.gui.forms import Form, SettingsForm
 from napari_simpa.gui.layers import outlines
 from napari_simpa.gui.panel import Note, Panel, row
 from napari_simpa.gui.plots import Plot
-from napari_simpa.report.findings import ORANGE
+from napari_simpa.report.findings import ORANGE, with_unit
 from napari_simpa.settings.filters import FilterSettings, Range
 
 REGIONS = "Filter regions"
@@ -74,8 +74,7 @@ class FiltersPanel(Panel):
 
     def _label(self, name: str) -> str:
         _, label, unit = COLUMNS.get(name, ("", name, ""))
-        unit = "nm" if unit == "px" and self.session.pixel_size_nm else unit
-        return f"{label} ({unit})" if unit else label
+        return with_unit(label, "nm" if unit == "px" and self.session.pixel_size_nm else unit)
 
     def _scale(self, name: str) -> float:
         """Shown units per stored unit."""
@@ -83,6 +82,8 @@ class FiltersPanel(Panel):
 
     def _show_column(self) -> None:
         self.plot.clear()
+        for widget in (self.column, self.plot, self.limits):
+            widget.setVisible(self.column.count() > 0)
         if (name := self.column.currentData()) is None:
             return
         stored = self.session.settings.filters.ranges.get(name, Range())

@@ -61,13 +61,17 @@ class ReconstructionLayer(SessionPart):
         # Queued, because napari reads in the middle of drawing, or from a thread.
         self._read.connect(self._advance, Qt.ConnectionType.QueuedConnection)
         session.run_changed.connect(self._forget)
-        session.localizations_changed.connect(self._outdate)
+        session.localizations_changed.connect(self.redraw)
         session.settings_changed.connect(self._follow_settings)
         self._follow_settings()
 
     @property
     def layer(self) -> Any:
         return self.session.layers.get(NAME)
+
+    def redraw(self) -> None:
+        self._outdated = True
+        self._advance()
 
     def _forget(self) -> None:
         self.task.cancel()
@@ -78,11 +82,7 @@ class ReconstructionLayer(SessionPart):
         choices = self.session.settings.render, self.session.pixel_size_nm
         if choices != self._choices:
             self._choices = choices
-            self._outdate()
-
-    def _outdate(self) -> None:
-        self._outdated = True
-        self._advance()
+            self.redraw()
 
     def _advance(self) -> None:
         """Work under way is never cancelled, or a streaming run would never be shown."""
@@ -109,7 +109,7 @@ class ReconstructionLayer(SessionPart):
         run, old = self.session.run, self.pyramid
         settings, pixel_size_nm = self._choices
 
-        def redraw(_: Checkpoint) -> Pyramid:
+        def draw(_: Checkpoint) -> Pyramid:
             drawn = run.unthresholded if settings.method == "posterior" else rows
             picture = Reconstruction(drawn.among, run.shape, pixel_size_nm, settings, drawn.kept)
             pyramid = Pyramid(picture, old)
@@ -117,7 +117,7 @@ class ReconstructionLayer(SessionPart):
                 pyramid.sharpen(view)
             return pyramid
 
-        return redraw
+        return draw
 
     def _show(self, pyramid: Pyramid) -> None:
         old, self.pyramid, self._attended = self.pyramid, pyramid, None
@@ -138,6 +138,9 @@ class ReconstructionLayer(SessionPart):
             blending="additive",
         )
         layer.interpolation2d = "linear" if pyramid.reconstruction.is_continuous else "nearest"
+        selection = self.session.viewer.layers.selection
+        if old is None and getattr(selection.active, "mode", "pan_zoom") == "pan_zoom":
+            selection.active = layer  # for its contrast slider, unless the user is drawing
         if place:  # new data send napari back to the coarsest level
             layer.corner_pixels = place[1]
             layer.data_level = place[0]

@@ -16,7 +16,7 @@ LINE = "Profile line"
 
 class Band(Section):
     thickness_px: float = option(
-        2.0, "Line thickness", "A thicker line averages more of the structure.", unit="px", gt=0
+        2.0, "Line thickness", "In camera pixels. A thicker line averages more.", unit="px", gt=0
     )
 
 
@@ -36,7 +36,7 @@ class ProfilePanel(Panel):
         self.say("Drag across a structure. The newest line is measured.")
 
     def refresh(self) -> None:
-        self.plot.clear()
+        self.plot.hide()
         self.widths.setText("")
         rows, layer = self.session.localizations, self.session.layers.get(LINE)
         if rows is not None and layer is not None and layer.data:
@@ -53,6 +53,8 @@ class ProfilePanel(Panel):
     def _show(self, profile: Profile) -> None:
         length = Length.of(self.session.pixel_size_nm)
         edges = profile.edges_px * length.per_px
+        self.plot.clear()
+        self.plot.show()
         self.plot.label(f"Along the line ({length.unit})", "Blinks")
         self.plot.bars(edges, profile.counts)
         self.plot.line((edges[1:] + edges[:-1]) / 2, profile.fit, ORANGE)

@@ -1,13 +1,11 @@
 """Showing stored results: a run's folder with its settings and movie, or a table."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from napari_simpa.errors import SimpaError
 from napari_simpa.gui.movies import is_movie, layer_data
 from napari_simpa.gui.session import Session
-from napari_simpa.io import open_movie
 from napari_simpa.io.movie import Movie
+from napari_simpa.report.recording import find_movie
 from napari_simpa.run import Results, Run, open_results
 
 
@@ -19,14 +17,7 @@ def load(path: Path, shown: Movie | None, size_nm: float | None) -> tuple[Result
             results.set_pixel_size(size_nm)
         agree = not results.table.nominal and size_nm in (None, results.pixel_size_nm)
         return results, shown if agree or not results.pixel_size_nm else None
-    if shown is not None and shown.fingerprint == results.record.fingerprint:
-        return results, shown
-    if (place := results.movie_path) is not None:
-        with suppress(SimpaError):
-            movie = open_movie(place, results.settings.channel, results.settings.position)
-            if movie.fingerprint == results.record.fingerprint:
-                return results, movie
-    return results, None
+    return results, find_movie(results, shown)
 
 
 def show(session: Session, results: Results, movie: Movie | None) -> None:

@@ -50,6 +50,9 @@ class ResultLayers(SessionPart):
     def _forget(self) -> None:
         self._maps_due.stop()
         self._shown.clear()
+        run = self.session.run
+        if isinstance(run, Run) and self.session.frame not in run.plan.job.frames:
+            self.session.layers.go_to_frame(run.plan.job.frames.start)
 
     def _update(self) -> None:
         session = self.session

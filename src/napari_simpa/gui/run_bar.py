@@ -18,6 +18,7 @@ from napari_simpa.gui.runner import Runner
 from napari_simpa.gui.time_drift import DriftPrompt
 from napari_simpa.run import Progress, Run
 from napari_simpa.run.export import export_table
+from napari_simpa.settings.filters import FilterSettings
 
 _TABLES = "ThunderSTORM (*.csv);;Picasso (*.hdf5);;Parquet (*.parquet)"
 
@@ -145,6 +146,7 @@ class RunBar(Panel):
         session = self.session
         if session.localizations is not None:
             count = f"{len(session.localizations):,} localisations"
+            count += " after filters" * (session.settings.filters != FilterSettings())
             return f"{count}{'' if self._complete else ' so far'}, in {session.run.path.name}."
         if session.movie is None:
             return ""

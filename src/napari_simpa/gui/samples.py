@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_simpa.gui.layers import calibration
 from napari_simpa.gui.movies import TRUTH, layer_data
+from napari_simpa.gui.units import calibration
 from napari_simpa.io.movie import Metadata, Movie
 from napari_simpa.simulate import catalogue, thesis
 
@@ -23,7 +23,7 @@ def circles() -> list[Any]:
 def _layers(name: str, stack: np.ndarray, truth: pd.DataFrame, metadata: Metadata) -> list[Any]:
     movie, style, kind = layer_data(Movie(stack, metadata=metadata))
     marks = {"name": "Truth", "symbol": "cross", "size": 1, "face_color": "red", "visible": False}
-    marks |= {"border_width": 0, "features": truth, **calibration(metadata.pixel_size_nm)}
+    marks |= {"border_color": "red", "features": truth, **calibration(metadata.pixel_size_nm)}
     positions = truth[["frame", "y_px", "x_px"]].to_numpy(float)
     return [
         (movie, style | {"name": name, "metadata": {TRUTH: truth}}, kind),

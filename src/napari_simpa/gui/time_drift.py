@@ -15,6 +15,7 @@ from napari_simpa.gui.session import Session, SessionPart
 from napari_simpa.gui.tasks import Task
 from napari_simpa.progress import Checkpoint
 from napari_simpa.report.findings import Chart, Finding, Length, Series
+from napari_simpa.report.recording import analysed_frames
 
 _TYPICAL_ROWS = 500_000
 _PLOTTED_FRAMES = 2000
@@ -136,7 +137,8 @@ class DriftPanel(Panel):
             waiting = "Looking for drift…" if watch.task.busy else _NOT_YET
             finding = Finding("Stage", watch.verdict or waiting, False if watch.verdict else None)
         else:
-            chart = _path_chart(watch.drift, Length.of(self.session.pixel_size_nm))
+            frames = analysed_frames(self.session.run)
+            chart = _path_chart(watch.drift, frames, Length.of(self.session.pixel_size_nm))
             finding = Finding("Stage", watch.verdict, watch.corrected or not watch.blurring, chart)
         self.findings.set_findings([finding])
 
@@ -144,8 +146,8 @@ class DriftPanel(Panel):
         self.drift.estimate(self.fiducials.isChecked())
 
 
-def _path_chart(drift: Drift, length: Length) -> tuple[Chart, ...]:
-    frames = np.arange(0, len(drift.x_px), len(drift.x_px) // _PLOTTED_FRAMES + 1)
+def _path_chart(drift: Drift, analysed: range, length: Length) -> tuple[Chart, ...]:
+    frames = np.array(analysed[:: len(analysed) // _PLOTTED_FRAMES + 1])
     paths = {"x": drift.x_px, "y": drift.y_px, "uncertainty": drift.uncertainty_px}
     lines = [Series("line", frames, px[frames] * length.per_px, name) for name, px in paths.items()]
     return (Chart("Path of the stage", "Frame", f"Drift ({length.unit})", lines),)

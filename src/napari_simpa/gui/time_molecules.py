@@ -106,7 +106,7 @@ class MoleculesPanel(Panel):
         if molecules is None or len(molecules.table) > _MOST_POINTS:
             self.session.layers.remove(POINTS)
         else:
-            style: dict[str, Any] = {"face_color": GREEN, "border_width": 0, "size": 0.1}
+            style: dict[str, Any] = {"face_color": GREEN, "border_color": GREEN, "size": 0.1}
             positions = molecules.table[["y_px", "x_px"]].to_numpy(float)
             layer = self.session.layers.show(POINTS, positions, "points", **style)
             layer.features, layer.editable = molecules.table, False

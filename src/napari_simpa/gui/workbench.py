@@ -100,7 +100,11 @@ class Dock(QWidget):
         self._style_tabs()
         self.session.theme_changed.connect(self._style_tabs)
         self._tabs.idClicked.connect(self._pages.setCurrentIndex)
+        self._tabs.idClicked.connect(self._stop_drawing)
         return grid
+
+    def _stop_drawing(self) -> None:
+        self.session.layers.stop_drawing()
 
     def _style_tabs(self) -> None:
         theme = get_theme(self.session.viewer.theme)

@@ -13,9 +13,9 @@ from matplotlib.colors import ListedColormap
 from napari.utils.notifications import show_warning
 
 from napari_simpa.errors import SimpaError
-from napari_simpa.gui.movies import pixel_size_of
 from napari_simpa.gui.result_layers import POINTS
 from napari_simpa.gui.session import Session
+from napari_simpa.gui.units import TYPED_SIZE, own_grid, pixel_size_of
 from napari_simpa.io.images import write_image
 from napari_simpa.report.picture import save_picture
 from napari_simpa.run.export import export_table
@@ -47,13 +47,14 @@ def write_picture(path: str, layers: Layers) -> list[str]:
         raise SimpaError(f"{layer.name} is not a greyscale image or movie; use napari's writer.")
     if layer.ndim == 3 and Path(path).suffix.lower() == ".png":
         image = image[min(session.frame, image.shape[0] - 1)]
+    size_nm = layer.metadata.get(TYPED_SIZE) or pixel_size_of(layer)
     write_image(
         image,
         path,
-        pixel_size_of(layer),
+        session.pixel_size_nm if layer is session.movie_layer else size_nm,
         colormap=ListedColormap(layer.colormap.map(np.linspace(0, 1, 256) ** layer.gamma)),
         limits=layer.contrast_limits,
-        pixel_px=layer.scale[-1],
+        pixel_px=own_grid(layer)["scale"][-1],
     )
     return [path]
 
