@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import tifffile
@@ -49,6 +50,17 @@ def test_a_table_lies_over_its_movie(run, workbench, viewer, session, tiff, blin
     expected = run.rows(5)[["y_px", "x_px"]].to_numpy()
     assert len(expected) and session.movie is not None
     assert viewer.layers["Localisations"].data[:, 1:] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_table_without_its_movie_fills_the_view(
+    run, workbench, viewer, session, tiff, drop, wait
+):
+    write_table(run.table, table := tiff.with_suffix(".parquet"))
+    viewer.add_image(np.zeros((2, 400, 400)), scale=(1, 160, 160), units=("pixel", "nm", "nm"))
+    drop(table)
+    wait(lambda: "Reconstruction" in viewer.layers)
+    on_screen = np.multiply(run.shape[1:], 100 * viewer.scene.camera.zoom)
+    assert session.movie is None and max(on_screen / viewer.canvas.size) > 0.8
 
 
 def test_a_damaged_run_is_named(run, workbench, drop, wait):

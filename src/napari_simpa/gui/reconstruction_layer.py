@@ -141,6 +141,8 @@ class ReconstructionLayer(SessionPart):
         selection = self.session.viewer.layers.selection
         if old is None and getattr(selection.active, "mode", "pan_zoom") == "pan_zoom":
             selection.active = layer  # for its contrast slider, unless the user is drawing
+        if old is None and self.session.movie is None:
+            self.session.fit_view()
         if place:  # new data send napari back to the coarsest level
             layer.corner_pixels = place[1]
             layer.data_level = place[0]

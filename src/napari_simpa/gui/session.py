@@ -143,11 +143,9 @@ class Session(QObject):
             self.fit_view()
 
     def fit_view(self) -> None:
-        """Fill the canvas with the movie. napari would also make room for hidden layers."""
-        if self.movie is None:
-            self.viewer.reset_view()
-        else:
-            self.layers.zoom_to(*map(range, self.movie.shape[1:]))
+        """Fill the canvas with the frame. napari would also make room for hidden layers."""
+        if (shown := self.run if self.movie is None else self.movie) is not None:
+            self.layers.zoom_to(*map(range, shown.shape[1:]))
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change settings by their dotted keys, or raise `SimpaError`."""
