@@ -14,12 +14,13 @@ ARITHMETIC = re.compile(r"\tv(?:add|sub|mul|div|fn?m(?:add|sub)\d+)(p|s)[sd]\t.*
 
 
 def main():
-    from napari_simpa.emitter import background, gaussian, peaks, prior, spots
+    from napari_simpa.emitter import gaussian, peaks, prior, spots
+    from napari_simpa.emitter.background import weights
     from napari_simpa.run import warm_up
 
     warm_up("emitter")
     hot = [spots.stamp, spots.paint, spots.log_likelihood, spots.products, spots.projections]
-    hot += [gaussian._eliminate, prior.log_brightness, background.reweigh, peaks.find_peaks]
+    hot += [gaussian._eliminate, prior.log_brightness, weights.reweigh, peaks.find_peaks]
     print("| function | 512 bits | 256 bits | 128 bits | scalar |\n" + "| --- " * 5 + "|")
     for function in hot:
         assembly = function.inspect_asm(function.signatures[0])

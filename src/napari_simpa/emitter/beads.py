@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from napari_simpa import psf as shapes
 from napari_simpa.psf import KNOTS, STEPS
 from napari_simpa.settings.emitter import Psf
 
@@ -30,7 +31,7 @@ def reshape(signal: np.ndarray, floor: np.ndarray, psf: Psf, brightest: float) -
     labels, count = ndimage.label(excess > 0)
     if len(signal) < _FEWEST_FRAMES or count == 0:
         return
-    image, radius = psf.images[len(KNOTS) // 2], psf.images.shape[-1] // (2 * STEPS)
+    image, radius = psf.images[len(KNOTS) // 2], shapes.radius(psf)
     centres = np.array(ndimage.center_of_mass(excess, labels, range(1, count + 1)))
     pixels = np.indices(lowest.shape).reshape(2, -1).T
     distance, nearest = KDTree(centres).query(pixels, distance_upper_bound=radius + 1)

@@ -142,7 +142,7 @@ def _columns(sampler: Sampler, rows: np.ndarray, blink: np.ndarray, alone: np.nd
     frame, size = rows["frame"].astype(np.int64), sampler.signal.shape[1:]
     x, y, probability = (np.ascontiguousarray(rows[name]) for name in ("x", "y", "count"))
     pixel = tuple(np.clip(np.round([y, x]).astype(int), 0, np.array(size)[:, None] - 1))
-    background = sampler.background[frame, *pixel]
+    background = sampler.background.image[frame, *pixel]
     sigma = np.interp(rows["shape"], KNOTS, sampler.psf.sigma_px)
     length = np.bincount(blink)[blink]
     wander = sampler.priors.step_px**2 * (length**2 - 1) / (6 * length)  # around a walk's mean

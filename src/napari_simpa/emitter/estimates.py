@@ -123,7 +123,7 @@ def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
             np.bincount(connected_components(touching)[1], rows["amplitude"]) * sampler.excess
         )
     totals = np.concatenate(sums)
-    if len(totals) < 200:
+    if len(totals) < 200 or np.quantile(totals, 0.25) <= 0:
         return None
     edges = np.linspace(0, 5 * np.quantile(totals, 0.25), 101)
     counts, light = np.histogram(totals, edges)[0], (edges[1:] + edges[:-1]) / 2
@@ -150,9 +150,12 @@ def shape_error(samplers: list[Sampler]) -> float:
     """The relative error of the spots' pixels that best explains their residuals."""
     errors, cost = np.geomspace(0.01, 0.3, 30)[:, None], np.zeros(30)
     for sampler in samplers:
-        spots = sampler.signal - sampler.background - sampler.residual
-        noise = spots + sampler.background + sampler.floor
-        bright = (spots > 2 * np.sqrt(np.abs(noise))) & (noise > 0) & (sampler.weight > 0)
+        background = sampler.background.image
+        spots = sampler.signal - background - sampler.residual
+        noise = spots + background + sampler.floor
+        variance = noise + (sampler.priors.shape_error * spots) ** 2
+        usable = sampler.weight * variance > 0.99  # neither bad nor in the glare of a brighter spot
+        bright = usable & (spots > 2 * np.sqrt(np.abs(noise)))
         spots, noise, residual = (
             image[bright][:20_000] for image in (spots, noise, sampler.residual)
         )

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from napari_simpa.emitter.lanes import LANES, load, spread, store
 from napari_simpa.emitter.state import PAD, Record
 from napari_simpa.jit import kernel
 
 
 def matched_filter(sigma_px: float) -> np.ndarray:
     """One axis of a Gaussian filter that leaves white noise with unit variance."""
-    reach = int(2 * sigma_px + 0.5)
+    reach = min(int(2 * sigma_px + 0.5), PAD - 1)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma_px) ** 2)
     return (taps / np.linalg.norm(taps)).astype(np.float32)
 
@@ -17,25 +18,15 @@ def matched_filter(sigma_px: float) -> np.ndarray:
 def find_peaks(pixels: np.ndarray, taps: np.ndarray, level: float, seeds: Record) -> int:
     """Fill `seeds` with the filtered residual's maxima above `level`, and return their number."""
     frames, height, _, width = pixels.shape
-    reach, count, columns = len(taps) // 2, 0, width - 2 * PAD
-    scaled, score = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
-    line = np.empty(width, np.float32)
+    count = 0
+    scaled, line, score = np.zeros((3, height, width), np.float32)
     for frame in range(frames):
         for row in range(PAD, height - PAD):
             residual, weight, out = pixels[frame, row, 0], pixels[frame, row, 1], scaled[row]
             for column in range(width):
                 out[column] = residual[column] * np.sqrt(weight[column])
-        for row in range(PAD, height - PAD):
-            out = score[row, PAD:]
-            line[:] = out[:] = 0
-            for k in range(len(taps)):
-                source, tap = scaled[row + k - reach], taps[k]
-                for column in range(width):
-                    line[column] += tap * source[column]
-            for k in range(len(taps)):
-                source, tap = line[PAD + k - reach :], taps[k]
-                for column in range(columns):
-                    out[column] += tap * source[column]
+        _filter(scaled, taps, width, line)
+        _filter(line, taps, 1, score)
         for row in range(PAD, height - PAD):
             above, here, below = score[row - 1], score[row], score[row + 1]
             high = 0
@@ -54,6 +45,17 @@ def find_peaks(pixels: np.ndarray, taps: np.ndarray, level: float, seeds: Record
                     seed.x = x - PAD + _vertex(here[x - 1], peak, here[x + 1])
                     seed.y = row - PAD + _vertex(above[x], peak, below[x])
     return count
+
+
+@kernel
+def _filter(image: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
+    """Convolve a padded frame along one axis, whose neighbours lie `stride` values apart."""
+    width = image.shape[1]
+    for at in range(PAD * width, (len(image) - PAD) * width, LANES):
+        sums, start = spread(0), at - len(taps) // 2 * stride
+        for k in range(len(taps)):
+            sums += spread(taps[k]) * load(image, start + k * stride)
+        store(out, at, sums)
 
 
 @kernel

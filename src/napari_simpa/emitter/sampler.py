@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from napari_simpa.emitter import background
+from napari_simpa.emitter.background import Background
 from napari_simpa.emitter.peaks import find_peaks, matched_filter
 from napari_simpa.emitter.spots import tabulate
 from napari_simpa.emitter.state import (
@@ -18,7 +18,7 @@ from napari_simpa.emitter.state import (
 )
 from napari_simpa.emitter.sweep import paint_all, sweep
 from napari_simpa.priors.emitter import MAX_FRAMES, brightness, lengths
-from napari_simpa.psf import KNOTS, STEPS, width_spread
+from napari_simpa.psf import KNOTS, radius, width_spread
 from napari_simpa.settings.emitter import EmitterPriors, Psf
 
 # How often to try: shift, resize, exchange, split, merge, birth, death
@@ -42,16 +42,14 @@ class Sampler:
         priors: EmitterPriors,
         rng: Rng,
     ) -> None:
-        self.floor, self.excess, self.priors, self.rng = floor, excess, priors, rng
+        self.floor, self.excess, self.rng = floor, excess, rng
         frames, rows, columns = signal.shape
         self.pixels = np.zeros((frames, rows + 2 * PAD, 2, columns + 2 * PAD), np.float32)
         self.residual, self.weight = (self.pixels[:, PAD:-PAD, i, PAD:-PAD] for i in (0, 1))
         self.weight[:] = usable = np.isfinite(signal)
         self.signal = signal if usable.all() else np.where(usable, signal, np.float32(0))
         self.residual[:] = self.signal
-        self.background = np.zeros_like(signal)
-        self.bins = background.first_guess(self.pixels, floor, priors.width_px)
-        self._reweigh(fitted=False)
+        self.background = Background(self.pixels, self.signal, floor, excess, psf, priors)
 
         self.store, self.count = np.empty(0, BLINK), 0
         self.seeds = np.empty(0, SEED)
@@ -70,7 +68,7 @@ class Sampler:
         if psf is not None:
             self.psf, self.chain["stamp_key"] = psf, np.nan
             self.chain["table"] = tabulate(psf.images)
-            self.chain["radius"] = psf.images.shape[-1] // (2 * STEPS)
+            self.chain["radius"] = radius(psf)
         self.store, self.count = blinks, len(blinks)
         paint_all(self.chains, self.pixels.ravel(), blinks, -1.0)
 
@@ -78,7 +76,8 @@ class Sampler:
         """Go on with this spot shape and these priors."""
         self.hold(self.blinks, psf)
         self.priors, chain, light = priors, self.chain, brightness(priors)
-        variance = max(self.bins.mean() + self.floor.mean(), background.LEAST_VARIANCE)
+        self.background.assume(psf, priors)
+        variance = self.background.variance()
         chain["noise"] = np.sqrt(variance / np.sum(chain["table"][len(KNOTS) // 2, 0, 0] ** 2))
         chain["sigma"] = priors.width_px
         chain["shape_sd"] = np.clip(priors.width_spread_px / width_spread(psf), 0.05, 2.5)
@@ -125,16 +124,6 @@ class Sampler:
         shining = np.sum(self.blinks["last"] - self.blinks["first"] + 1) + 0.5
         return float(100 * shining / (frames * (rows + 2) * (columns + 2)))
 
-    def _reweigh(self, fitted: bool = True) -> None:
-        images = self.pixels, self.signal, self.floor, self.background
-        background.reweigh(*images, self.bins, self.priors.shape_error, fitted)
-
-    def refresh(self) -> None:
-        """Estimate the background and the weights again."""
-        change = background.bin_residual(self.pixels, self.bins.shape)
-        self.bins = background.smooth(self.bins + change)
-        self._reweigh()
-
     def peaks(self, level: float) -> np.ndarray:
         """Seeds where the residual looks like a spot, by `level` standard deviations."""
         seeds = np.zeros(self.signal.size // 16 + 16, SEED)
@@ -158,12 +147,12 @@ class Sampler:
         """The multi-emitter fit: frame by frame from nothing, and then as blinks."""
         self.link(False)
         self.improve(4.0)
-        self._reweigh()  # too many spots are still missing to judge the background
+        self.background.reweigh()  # too many spots are still missing to judge the background
         self.improve(4.0)
-        self.refresh()
+        self.background.refresh()
         self.link(self.priors.linked)
         self.improve()
-        self.refresh()
+        self.background.refresh()
         self.improve(4.0)
         self.improve()
 
@@ -173,7 +162,7 @@ class Sampler:
         `effort` is the moves in a sweep for a blink alone and for one in a crowd. Less is spent
         outside the `wanted` frames, rows and columns.
         """
-        self.refresh()
+        self.background.refresh()
         self.link(self.linked)
         blinks, peaks = self.blinks, self.peaks(3.0)
         seeds = np.empty(len(blinks), SEED)

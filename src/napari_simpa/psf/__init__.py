@@ -42,9 +42,14 @@ def magnified(psf: Psf, factor: float) -> Psf:
     if factor == 1:
         return psf
     centre = psf.images.shape[-1] // 2
-    radius = int(np.clip(np.ceil(centre / STEPS * factor), 2, MAX_RADIUS_PX))
-    source = [axis * STEPS / factor + centre for axis in np.broadcast_arrays(*offsets(radius))]
+    reach = int(np.clip(np.ceil(radius(psf) * factor), 2, MAX_RADIUS_PX))
+    source = [axis * STEPS / factor + centre for axis in np.broadcast_arrays(*offsets(reach))]
     return from_images(np.array([map_coordinates(image, source, order=1) for image in psf.images]))
+
+
+def radius(psf: Psf) -> int:
+    """How far this spot is followed, in pixels."""
+    return psf.images.shape[-1] // (2 * STEPS)
 
 
 def width(psf: Psf) -> float:
