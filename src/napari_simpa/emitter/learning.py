@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 _SPOTS = 9000  # as many as learning needs
 _FEWEST = 5  # spots in the sample, below which the first guess stands
 _THREADS = 4
+_FORMULA_ERROR = 0.04  # real spots have rings, which no formula here follows
 # Rounds of EM: when frames are joined, when the shape's main variation is sought, and in all
 _LINK, _REORIENT, _ROUNDS = 4, 5, 18
 _SWEEPS, _EFFORT = 3, (3.0, 7.0)  # in a round; and as for `Sampler.adapt`
@@ -50,8 +51,7 @@ def learn(
         for turn in range(_ROUNDS):
             checkpoint(0.1 + 0.9 * turn / _ROUNDS)
             learner.advance(turn)
-    step_px = movement.step_px(learner.samplers)
-    return learner.psf, learner.priors.model_copy(update={"step_px": step_px})
+    return learner.psf, movement.allow_for_steps(learner.priors, learner.samplers)
 
 
 class _Learner:
@@ -155,9 +155,11 @@ class _Learner:
 
     def _fit_priors(self, turn: int) -> None:
         blinks, first = self.blinks, self.samplers[0]
+        # Extra molecules hide a wrong shape from the residual, so trust in it must grow slowly.
+        least_error = max(0.05 * 0.8**turn, 0 if self.free else _FORMULA_ERROR)
         self._update(
             density=float(np.mean([sampler.density() for sampler in self.samplers])),
-            shape_error=max(estimates.shape_error(self.samplers), 0.05 * 0.8**turn),
+            shape_error=max(estimates.shape_error(self.samplers), least_error),
         )
         if self.priors.linked:
             frames = estimates.blink_frames(blinks, len(first.signal))

@@ -17,9 +17,10 @@ from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
-_EFFORT = 0.55, 10.0  # moves in a sweep for a blink alone, and in a crowd
+_EFFORT = 0.4, 9.0  # moves in a sweep for a blink alone, and in a crowd
 _UNLINKED_EFFORT = 0.65  # a crowd in a single frame has fewer arrangements
-_CLEAR = 75.0  # signal to noise, below which molecules are more ambiguous and get more moves
+_SPARSE_EFFORT = 0.7  # as has one in a sparse field, which is mostly a pair
+_CLEAR, _DIM_EFFORT = 75.0, 2.4  # below this signal to noise, up to this many times the moves
 _SAMPLES = 40  # kept from the last three quarters of the sweeps
 _ADAPTATIONS = 5  # during the first quarter
 _BLOCK_SPOTS = 12_000  # so that a block takes seconds, and results stream
@@ -81,16 +82,14 @@ class EmitterModel:
         if not self.sweeps:
             fitted = unroll(sampler.blinks, len(sampler.signal))[0]
             return BlockResult(_owned(candidates.from_fit(sampler), block)), [fitted]
-        clarity = sampler.chain["typical"] / sampler.chain["noise"]
-        alone, crowded = np.multiply(_EFFORT, np.clip(_CLEAR / clarity, 1, 2))
-        crowded *= 1 if self.priors.linked else _UNLINKED_EFFORT
+        effort = self._effort(sampler.chain["typical"] / sampler.chain["noise"])
         burn_in, samples, summaries = self.sweeps // 4, [], []
         adapt_at = set(np.linspace(0, burn_in, _ADAPTATIONS).astype(int))
         keep_at = set(np.linspace(burn_in, self.sweeps - 1, _SAMPLES + 1)[1:].astype(int))
         for sweep in range(self.sweeps):
             checkpoint(sweep / self.sweeps)
             if sweep in adapt_at:
-                sampler.adapt((alone, crowded), block.owned.within(block.read))
+                sampler.adapt(effort, block.owned.within(block.read))
             sampler.step()
             if sweep in keep_at:
                 samples.append(unroll(sampler.blinks, len(sampler.signal))[:2])
@@ -100,6 +99,11 @@ class EmitterModel:
         }
         found = _owned(candidates.from_samples(sampler, samples), block)
         return BlockResult(found, traces=traces), [rows for rows, _ in samples]
+
+    def _effort(self, signal_to_noise: float) -> tuple[float, float]:
+        alone, crowded = np.multiply(_EFFORT, np.clip(_CLEAR / signal_to_noise, 1, _DIM_EFFORT))
+        crowded *= np.clip(np.sqrt(self.priors.density), _SPARSE_EFFORT, 1)
+        return alone, crowded * (1 if self.priors.linked else _UNLINKED_EFFORT)
 
     def _summary(self, sampler: Sampler, rows: np.ndarray) -> dict[str, float]:
         count = max(len(rows), 1)

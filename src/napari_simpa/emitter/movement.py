@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from napari_simpa.emitter.alone import each_frame_alone
 from napari_simpa.emitter.matching import unroll
 from napari_simpa.emitter.sampler import Sampler
+from napari_simpa.settings.emitter import EmitterPriors
 
 _MEDIAN = np.log(4)  # of a squared distance, over its variance on one axis
 
@@ -43,8 +44,11 @@ def worth_linking(samplers: list[Sampler]) -> bool:
     return bool(median / _MEDIAN < 4 * expected)  # crowds alone can double it
 
 
-def step_px(samplers: list[Sampler]) -> float:
-    """The step between frames on one axis, from what the samplers' fixed positions leave over."""
+def allow_for_steps(priors: EmitterPriors, samplers: list[Sampler]) -> EmitterPriors:
+    """Measure the step between frames, from what the samplers' fixed positions leave over.
+
+    Frames are not joined if, over a blink, the steps add up to about the error of one frame.
+    """
     found = []
     for sampler in samplers:
         rows = unroll(sampler.blinks, len(sampler.signal))[0]
@@ -53,8 +57,11 @@ def step_px(samplers: list[Sampler]) -> float:
         found.append([np.sum((after - before)[:, :2] ** 2, 1), (before + after)[:, 2]])
     squared, variance = np.concatenate(found, axis=1)
     if len(squared) < 30:
-        return 0.0
+        return priors
     precise = variance <= np.median(variance)
     excess = np.median(squared[precise] / variance[precise]) / _MEDIAN - 1
-    significant = excess > 0.1 + 3 / np.sqrt(precise.sum())
-    return float(np.sqrt(excess * np.median(variance[precise]))) if significant else 0.0
+    if excess < max(0.1, 4 / np.sqrt(precise.sum())):
+        return priors
+    step_px = float(np.sqrt(excess * np.median(variance[precise])))
+    strays = excess > 0.5 and excess * priors.blink_frames > 5
+    return priors.model_copy(update={"step_px": step_px, "linked": not strays})

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from napari_simpa.emitter.background.bins import bin_residual, smooth
+from napari_simpa.emitter.background.bins import bin_residual, blur, smooth
 from napari_simpa.emitter.background.start import first_guess
 from napari_simpa.emitter.background.texture import Texture
 from napari_simpa.emitter.background.weights import LEAST_VARIANCE, glare, halo_share, reweigh
 from napari_simpa.psf import radius
 from napari_simpa.settings.emitter import EmitterPriors, Psf
+
+_HASTE = 3.0
 
 
 class Background:
@@ -25,7 +27,7 @@ class Background:
         self.pixels, self.signal, self.floor = pixels, signal, floor
         guess = first_guess(pixels, floor, priors.width_px)
         self.image, self.bins, self.glare = np.zeros_like(signal), guess.level, glare(guess.light)
-        self.texture = Texture(guess, priors, excess, floor.shape)
+        self.calm, self.texture = guess.calm, Texture(guess, priors, excess, floor.shape)
         self.assume(psf, priors)
         self._settle(fitted=False)
 
@@ -45,7 +47,10 @@ class Background:
 
     def refresh(self) -> None:
         """Estimate the background and the weights again."""
-        self.bins = smooth(self.bins + bin_residual(self.pixels, self.bins.shape))
+        change = bin_residual(self.pixels, self.bins.shape)
+        # Under a crowd the first guess is high, and the spots take up most of what is wrong with it.
+        haste = _HASTE * (1 - self.calm) * np.minimum(blur(change.mean(0), 1, 0), 0)
+        self.bins = smooth(self.bins + change + haste, self.calm)
         self._settle(fitted=True)
 
     def _settle(self, fitted: bool) -> None:

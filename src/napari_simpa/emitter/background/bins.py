@@ -8,7 +8,7 @@ from napari_simpa.emitter.state import PAD
 from napari_simpa.jit import kernel
 
 BIN_WIDTHS = 3.2  # a bin's side, in spot widths
-STEADY_BINS, _CHANGING_BINS = 1.0, 2.5  # the smoothers' widths
+_CALM_BINS, _CROWDED_BINS, _CHANGING_BINS = 1.0, 1.3, 2.5  # the smoothers' widths
 
 
 @cache
@@ -26,9 +26,17 @@ def blur(bins: np.ndarray, width: float, degree: int) -> np.ndarray:
     return down @ bins @ across.T
 
 
-def smooth(bins: np.ndarray) -> np.ndarray:
+def smooth_steady(image: np.ndarray, calm: np.ndarray) -> np.ndarray:
+    """Follow the image closely where it is `calm`, from 0 to 1, and stiffly under a crowd.
+
+    There the background cannot be told from the spots, and is better guessed from around it.
+    """
+    return calm * blur(image, _CALM_BINS, 2) + (1 - calm) * blur(image, _CROWDED_BINS, 1)
+
+
+def smooth(bins: np.ndarray, calm: np.ndarray) -> np.ndarray:
     """A steady image, times a factor for each frame, plus a smoother part that changes freely."""
-    steady = blur(bins.mean(0), STEADY_BINS if len(bins) >= 8 else 2 * STEADY_BINS, 2)
+    steady = smooth_steady(bins.mean(0), calm) if len(bins) >= 8 else blur(bins.mean(0), 2, 1)
     change, detail = bins - steady, steady - blur(steady, _CHANGING_BINS, 1)
     doubt = 100 * np.vdot(change, change) / change.size + 1e-9  # so that faint detail stays put
     factor = 1 + np.tensordot(change, detail) / (np.vdot(detail, detail) + doubt)

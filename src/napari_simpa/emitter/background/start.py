@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import grey_opening
 
-from napari_simpa.emitter.background.bins import BIN_WIDTHS, STEADY_BINS, bin_residual, blur, smooth
+from napari_simpa.emitter.background.bins import BIN_WIDTHS, bin_residual, blur, smooth, smooth_steady
 
 _DARKEST, _LOW = 0.08, 0.3  # quantiles: of a bin without spots, and of one with few
+LIFT=2
+_CALM = 2.5  # standard deviations between the two, up to which a bin is seldom lit
 _DARK = 3.0  # standard deviations above its darkest, up to which a bin holds no spot
 
 
@@ -20,6 +22,7 @@ class Guess(NamedTuple):
     level: np.ndarray
     light: np.ndarray  # above the level
     dark: np.ndarray  # whether the bin is as dark as it gets
+    calm: np.ndarray  # the share of bins nearby that are often dark; the same in all frames
     noise: float  # of a typical dark pixel
 
 
@@ -38,16 +41,16 @@ def first_guess(pixels: np.ndarray, floor: np.ndarray, sigma_px: float) -> Guess
     ranked = np.sort(levelled[seen.any((1, 2))], 0)
     darkest, low = (ranked[int(share * (len(ranked) - 1))] for share in (_DARKEST, _LOW))
     noise = np.sqrt(darkest) / np.float32(side)
-    # In a crowd even the darkest frames hold light, the more so the less they agree.
-    crowd = np.clip(low - darkest - noise, 0, darkest - grey_opening(darkest, 4))
-    steady = darkest - crowd
+    seldom_lit = low - darkest < _CALM * noise  # otherwise even its darkest frames may hold light
+    calm = np.minimum(LIFT * blur(seldom_lit.astype(np.float32), 1, 0), 1)
+    steady = np.where(seldom_lit, darkest, grey_opening(darkest, 4))
     for _ in range(4):  # Sink through the spots that never go out.
-        steady = blur(np.minimum(darkest - crowd, steady + noise), STEADY_BINS, 2)
+        steady = smooth_steady(np.minimum(darkest, steady + seldom_lit * noise), calm)
     level = fading * steady + noise - base
     for _ in range(2):
-        level = smooth(np.where(seen & (bins < level + 2 * noise), bins, level))
+        level = smooth(np.where(seen & (bins < level + 2 * noise), bins, level), calm)
     dark = levelled < darkest + _DARK * noise
-    return Guess(level, seen * (bins - level), dark, float(np.sqrt(np.median(darkest))))
+    return Guess(level, seen * (bins - level), dark, calm, float(np.sqrt(np.median(darkest))))
 
 
 def _low(values: np.ndarray, axis: int | tuple[int, int]) -> np.ndarray:

@@ -8,8 +8,8 @@ from napari_simpa.jit import kernel
 
 LEAST_VARIANCE = 0.5  # below about one count, noise is far from Gaussian
 _SPOT_BINS, _INNER_BINS, _OUTER_BINS = 0.6, 1.2, 1.8  # blurs: of a spot, and of a ring's two sides
-_HALO = 390.0  # the halo's error over the shape's: enough for the tail of an Airy pattern
-_WORST_SHAPE = 0.06
+_BEYOND = 3.9  # the error of leaving out the far halo: enough for the tail of an Airy pattern
+_WITHIN, _BEST_SHAPE, _WORST_SHAPE = 9.0, 0.01, 0.05  # that of the near halo, over the shape's
 
 
 def glare(light: np.ndarray) -> np.ndarray:
@@ -25,8 +25,8 @@ def halo_share(shape_error: float, sigma_px: float, radius_px: int) -> np.float3
     That light is not modelled beyond a spot's radius, and within it only as well as the shape is
     known. Around a bright spot it would be fitted as a ring of faint molecules.
     """
-    error = _HALO * min(shape_error, _WORST_SHAPE) * sigma_px * (sigma_px / radius_px) ** 2
-    return np.float32(error**2)
+    within = _WITHIN * (np.clip(shape_error, _BEST_SHAPE, _WORST_SHAPE) - _BEST_SHAPE)
+    return np.float32((sigma_px * (_BEYOND * (sigma_px / radius_px) ** 2 + within)) ** 2)
 
 
 @kernel
