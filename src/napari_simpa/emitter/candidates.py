@@ -15,6 +15,7 @@ from napari_simpa.emitter.matching import REFERENCE, match, stacked, successors,
 from napari_simpa.emitter.sampler import Sampler
 from napari_simpa.emitter.state import Record
 from napari_simpa.jit import kernel
+from napari_simpa.priors.emitter import unlikeness
 from napari_simpa.psf import KNOTS
 
 Columns = dict[str, np.ndarray]
@@ -68,9 +69,10 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
     alone = _own_positions(sampler, rows)
     least_variance = _WIDEN**2 / np.bincount(blink, 1 / alone[:, 2])[blink]
     caution.allow_for(rows, least_variance, caution.slowness(present), sigma_px)
-    tree = KDTree(stacked(rows), balanced_tree=False)
-    _settle_isolated(rows, blink, alone, _pairs(tree, _NEIGHBOURHOOD * sigma_px), sigma_px)
-    _count_understudies(rows, _pairs(tree, _GATE * sigma_px))
+    pairs, distance = _neighbours(rows, _NEIGHBOURHOOD * sigma_px)
+    _settle_isolated(rows, blink, alone, pairs, sigma_px)
+    rivals = pairs[:, distance < _GATE * sigma_px]
+    rows["count"] = caution.count_stand_ins(rows["count"], rivals, unlikeness(sampler.priors))
     return _columns(sampler, rows, blink, alone)
 
 
@@ -109,19 +111,12 @@ def _own_positions(sampler: Sampler, rows: np.ndarray) -> np.ndarray:
     return alone
 
 
-def _pairs(tree: KDTree, distance: float) -> np.ndarray:
-    """Each row, and under it each of its neighbours."""
-    pairs = tree.query_pairs(distance, output_type="ndarray").T
-    return np.concatenate([pairs, pairs[::-1]], 1)
-
-
-def _count_understudies(rows: np.ndarray, pairs: np.ndarray) -> None:
-    """A row that a sample lacks is still real if a less likely row's molecule is there instead."""
-    probability = rows["count"]
-    mine, theirs = probability[pairs]
-    spare = np.bincount(pairs[0], theirs * (theirs < np.minimum(mine, 0.97)), len(rows))
-    doubt = (1 - probability) * np.exp(-1.5 * np.maximum(spare - 0.5, 0))
-    rows["count"] = np.where(probability > 0.5, 1 - doubt, probability)
+def _neighbours(rows: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row, and under it each of its neighbours; and their distances."""
+    points = stacked(rows)
+    pairs = KDTree(points, balanced_tree=False).query_pairs(reach, output_type="ndarray").T
+    pairs = np.concatenate([pairs, pairs[::-1]], 1)
+    return pairs, np.linalg.norm(np.subtract(*points[pairs]), axis=1)
 
 
 def _settle_isolated(

@@ -13,6 +13,8 @@ _WIDEST = 1.3  # beyond which the errors grow only in their tails
 _DOUBT = 1.2  # the pull on an ambiguous row's probability, for each unit of slowness
 _AMBIGUITY = 10.0  # how ambiguous that variance makes a row, for each spot width squared
 _FIT_WIDENING = 16.0
+_STAND_IN = 0.9  # by how much a unit of spare probability lowers the log doubt, times the unlikeness
+_SURE, _USUAL_SPARE = 0.97, 0.4  # a row that is not spare, and the spare probability that is no help
 
 
 def slowness(present: np.ndarray) -> float:
@@ -38,6 +40,18 @@ def allow_for(rows: np.ndarray, least_variance: np.ndarray, slow: float, sigma_p
     rows["variance"] = least_variance + from_crowd * (1 + min(_WIDENING * slow, _WIDEST))
     ambiguity = (rows["count"] < 1) + _AMBIGUITY * from_crowd / sigma_px**2
     rows["count"] = 0.5 + (rows["count"] - 0.5) / (1 + _DOUBT * slow * ambiguity)
+
+
+def count_stand_ins(probability: np.ndarray, pairs: np.ndarray, unlikeness: float) -> np.ndarray:
+    """A row that a sample lacks is still real if a less likely row's molecule is there instead.
+
+    `unlikeness` is the relative spread of one molecule's light in a frame. The smaller it is, the
+    better the light fixes the number of molecules, and the likelier such a stand-in is.
+    """
+    mine, theirs = probability[pairs]
+    spare = np.bincount(pairs[0], theirs * (theirs < np.minimum(mine, _SURE)), len(probability))
+    relief = np.exp(-_STAND_IN / unlikeness * np.maximum(spare - _USUAL_SPARE, 0))
+    return np.where(probability > 0.5, 1 - (1 - probability) * relief, probability)
 
 
 def fit_widening(

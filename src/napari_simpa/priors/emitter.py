@@ -110,6 +110,12 @@ def mean_share(priors: EmitterPriors) -> float:
     return float((LIGHT * BIN_SIZE) @ light.density[ANY] @ light.class_share)
 
 
+def unlikeness(priors: EmitterPriors) -> float:
+    """The relative standard deviation of one molecule's light in a frame."""
+    light = brightness(priors)
+    return float(np.hypot(priors.photons_spread, light.role_sd[ANY] / light.role_mean[ANY]))
+
+
 def curves(settings: Settings) -> list[PriorCurve]:
     """The priors that a run with these settings would use."""
     priors = effective(settings)

@@ -11,7 +11,6 @@ from scipy.ndimage import grey_opening
 from napari_simpa.emitter.background.bins import BIN_WIDTHS, bin_residual, blur, smooth, smooth_steady
 
 _DARKEST, _LOW = 0.08, 0.3  # quantiles: of a bin without spots, and of one with few
-LIFT=2
 _CALM = 2.5  # standard deviations between the two, up to which a bin is seldom lit
 _DARK = 3.0  # standard deviations above its darkest, up to which a bin holds no spot
 
@@ -22,7 +21,7 @@ class Guess(NamedTuple):
     level: np.ndarray
     light: np.ndarray  # above the level
     dark: np.ndarray  # whether the bin is as dark as it gets
-    calm: np.ndarray  # the share of bins nearby that are often dark; the same in all frames
+    calm: np.ndarray  # in all frames: 1 where half of the bins nearby are seldom lit, down to 0
     noise: float  # of a typical dark pixel
 
 
@@ -42,7 +41,7 @@ def first_guess(pixels: np.ndarray, floor: np.ndarray, sigma_px: float) -> Guess
     darkest, low = (ranked[int(share * (len(ranked) - 1))] for share in (_DARKEST, _LOW))
     noise = np.sqrt(darkest) / np.float32(side)
     seldom_lit = low - darkest < _CALM * noise  # otherwise even its darkest frames may hold light
-    calm = np.minimum(LIFT * blur(seldom_lit.astype(np.float32), 1, 0), 1)
+    calm = np.minimum(2 * blur(seldom_lit.astype(np.float32), 1, 0), 1)
     steady = np.where(seldom_lit, darkest, grey_opening(darkest, 4))
     for _ in range(4):  # Sink through the spots that never go out.
         steady = smooth_steady(np.minimum(darkest, steady + seldom_lit * noise), calm)
