@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_simpa.emitter.caution import allow_for, slowness
+from napari_simpa.emitter.caution import allow_for, count_stand_ins, slowness
 from napari_simpa.emitter.matching import REFERENCE
 
 
@@ -25,3 +25,11 @@ def test_caution_never_adds_confidence(probability, variance, least, slow):
     allow_for(rows, np.array([least]), slow, 1.2)
     assert rows["variance"][0] >= max(variance, least) - 1e-12
     assert min(probability, 0.5) - 1e-12 <= rows["count"][0] <= max(probability, 0.5) + 1e-12
+
+
+def test_only_less_likely_neighbours_stand_in_and_more_so_if_molecules_are_alike():
+    probability = np.array([0.8, 0.45, 0.45, 0.8, 0.99])
+    pairs = np.array([[0, 0, 1, 2, 3, 4], [1, 2, 0, 0, 4, 3]])
+    unlike, alike = (count_stand_ins(probability, pairs, spread) for spread in (0.6, 0.2))
+    assert 0.8 < unlike[0] < alike[0] < 1
+    assert unlike[1:4] == pytest.approx(probability[1:4])

@@ -146,6 +146,12 @@ def test_moving_molecules_are_fitted_frame_by_frame():
     assert not priors.linked
 
 
+def test_long_blinks_that_stray_are_fitted_frame_by_frame():
+    scene = replace(SCENE, shape=(200, 40, 40), on_frames=12, step_nm=7)
+    priors = measure(as_movie(simulate(scene, seed=1)[0]), Settings()).measured.emitter
+    assert priors.step_px > 0 and not priors.linked
+
+
 def test_a_small_step_between_frames_is_measured():
     movie = simulate(replace(SCENE, step_nm=7), seed=1)[0]
     priors = measure(as_movie(movie), Settings()).measured.emitter

@@ -90,18 +90,19 @@ def brightness(priors: EmitterPriors) -> Brightness:
     return Brightness(share, density + 1e-12, mean, sd)
 
 
-def _peak(priors: EmitterPriors) -> float:
+def typical_pixel(priors: EmitterPriors) -> float:
+    """Photons on the central pixel of a typical molecule, in a full frame."""
     return priors.photons / (2 * np.pi * priors.width_px**2)
 
 
 def brightest_pixel(priors: EmitterPriors) -> float:
     """Photons on one pixel that a single molecule will hardly exceed."""
-    return float(2 * _peak(priors) * np.exp(2 * priors.photons_spread))
+    return float(2 * typical_pixel(priors) * np.exp(2 * priors.photons_spread))
 
 
 def faintest_pixel(priors: EmitterPriors) -> float:
     """Photons on one pixel that a molecule, in a full frame, will nearly always reach."""
-    return float(0.4 * _peak(priors) * np.exp(-2 * priors.photons_spread))
+    return float(0.4 * typical_pixel(priors) * np.exp(-2 * priors.photons_spread))
 
 
 def mean_share(priors: EmitterPriors) -> float:

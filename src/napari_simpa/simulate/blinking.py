@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
+from scipy.special import expit
 
 
 @with_config(ConfigDict(allow_inf_nan=False))
@@ -22,8 +23,11 @@ class Scene:
     photons_spread: NonNegativeFloat = 0.35
     flicker: NonNegativeFloat = 0.08  # sd of the log brightness between frames
     background: NonNegativeFloat = 40.0  # photons per pixel
+    cell: NonNegativeFloat = 0.0  # photons per pixel that a cell with a sharp edge adds to it
+    fading: Annotated[float, Field(ge=0, le=1)] = 0.15  # share of the background lost by the end
     sigma_nm: PositiveFloat = 120.0  # in focus
     defocus: NonNegativeFloat = 0.25  # how much wider the widest spot is
+    far_halo: bool = False  # whether spots have the long, faint tail of an Airy pattern
     on_frames: PositiveFloat = 2.5  # mean length of a blink
     off_frames: NonNegativeFloat = 80.0  # mean pause between the blinks of one molecule
     blinks: Annotated[float, Field(ge=1)] = 3.0  # mean, per molecule
@@ -42,12 +46,15 @@ def simulate(scene: Scene | None = None, seed: int = 0) -> tuple[np.ndarray, pd.
     frames, rows, columns = scene.shape
     y, x = np.ogrid[:rows, :columns]
     glow = 1 + 0.4 * np.exp(-((y / rows - 0.4) ** 2 + (x / columns - 0.6) ** 2) / 0.15)
+    in_cell = expit((0.4 * min(rows, columns) - np.hypot(y - 0.6 * rows, x - 0.4 * columns)) / 1.2)
     stack = np.empty(scene.shape, np.uint16)
     bounds = np.searchsorted(truth["frame"], np.arange(frames + 1))
     spots = truth[["x_px", "y_px", "photons", "sigma_px"]].to_numpy()
     for frame in range(frames):
-        light = scene.background * glow * (1 - 0.15 * frame / frames)
-        _shine(light, spots[bounds[frame] : bounds[frame + 1]])
+        light = (scene.background * glow + scene.cell * in_cell) * (
+            1 - scene.fading * frame / frames
+        )
+        _shine(light, spots[bounds[frame] : bounds[frame + 1]], scene.far_halo)
         electrons = rng.poisson(light)
         amplified = rng.gamma(electrons) if scene.camera == "emccd" else electrons
         counts = scene.gain * amplified + rng.normal(scene.offset, scene.read_noise, light.shape)
@@ -110,14 +117,16 @@ def _emissions(scene: Scene, rng: np.random.Generator) -> pd.DataFrame:
     return lit.sort_values("frame", kind="stable", ignore_index=True)[order]
 
 
-def _shine(light: np.ndarray, spots: np.ndarray) -> None:
+def _shine(light: np.ndarray, spots: np.ndarray, far_halo: bool) -> None:
     """Add spots, given as rows of x, y, photons and width, to a frame."""
     x, y, photons, sigma = spots.T[:, :, None, None]
-    reach = int(6 * sigma.max(initial=0)) + 1
+    reach = int((16 if far_halo else 6) * sigma.max(initial=0)) + 1
     down, across = np.ogrid[-reach : reach + 1, -reach : reach + 1]
     rows, columns = np.broadcast_arrays(np.round(y) + down, np.round(x) + across)
     radius = np.hypot(rows - y, columns - x) / np.sqrt(sigma**2 + 1 / 12)
     spot = np.exp(-0.5 * radius**2) + 0.012 * np.exp(-((radius - 3.3) ** 2))
+    if far_halo:
+        spot += 0.5 * radius**4 / (3.3**7 + radius**7)
     spot *= photons / spot.sum((1, 2), keepdims=True)
     inside = (rows >= 0) & (rows < light.shape[0]) & (columns >= 0) & (columns < light.shape[1])
     np.add.at(light, (rows[inside].astype(int), columns[inside].astype(int)), spot[inside])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_simpa.emitter.background.bins import bin_residual, blur, smooth
+from napari_simpa.emitter.background.bins import bin_image, bin_residual, blur, smooth
 from napari_simpa.emitter.background.start import first_guess
 from napari_simpa.emitter.background.texture import Texture
 from napari_simpa.emitter.background.weights import LEAST_VARIANCE, glare, halo_share, reweigh
@@ -48,9 +48,10 @@ class Background:
     def refresh(self) -> None:
         """Estimate the background and the weights again."""
         change = bin_residual(self.pixels, self.bins.shape)
-        # Under a crowd the first guess is high, and the spots take up most of what is wrong with it.
+        # Under a crowd the first guess is high, and the spots hide most of its error.
         haste = _HASTE * (1 - self.calm) * np.minimum(blur(change.mean(0), 1, 0), 0)
-        self.bins = smooth(self.bins + change + haste, self.calm)
+        texture = bin_image(self.texture.image, self.calm.shape)  # it keeps what is too fine
+        self.bins = smooth(self.bins + texture + change + haste, self.calm)
         self._settle(fitted=True)
 
     def _settle(self, fitted: bool) -> None:

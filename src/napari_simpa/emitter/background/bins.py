@@ -35,13 +35,21 @@ def smooth_steady(image: np.ndarray, calm: np.ndarray) -> np.ndarray:
 
 
 def smooth(bins: np.ndarray, calm: np.ndarray) -> np.ndarray:
-    """A steady image, times a factor for each frame, plus a smoother part that changes freely."""
+    """A steady image, a smoother part that changes freely, and the fading of what is finer."""
     steady = smooth_steady(bins.mean(0), calm) if len(bins) >= 8 else blur(bins.mean(0), 2, 1)
-    change, detail = bins - steady, steady - blur(steady, _CHANGING_BINS, 1)
-    doubt = 100 * np.vdot(change, change) / change.size + 1e-9  # so that faint detail stays put
-    factor = 1 + np.tensordot(change, detail) / (np.vdot(detail, detail) + doubt)
-    scaled = factor[:, None, None] * steady
-    return scaled + blur(bins - scaled, _CHANGING_BINS, 1)
+    change = blur(bins - steady, _CHANGING_BINS, 1)
+    rest, detail = bins - steady - change, steady - blur(steady, _CHANGING_BINS, 1)
+    doubt = 100 * np.vdot(rest, rest) / rest.size + 1e-9  # so that faint detail stays put
+    fading = np.tensordot(rest, detail) / (np.vdot(detail, detail) + doubt)
+    return steady + change + fading[:, None, None] * detail
+
+
+def bin_image(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The mean of each bin."""
+    for length, bins in zip(image.shape, shape, strict=True):
+        edges = np.arange(bins + 1) * length // bins
+        image = np.add.reduceat(image, edges[:-1]).T / np.diff(edges).astype(np.float32)
+    return image
 
 
 @kernel

@@ -8,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import grey_opening
 
-from napari_simpa.emitter.background.bins import BIN_WIDTHS, bin_residual, blur, smooth, smooth_steady
+from napari_simpa.emitter.background.bins import (
+    BIN_WIDTHS,
+    bin_residual,
+    blur,
+    smooth,
+    smooth_steady,
+)
 
 _DARKEST, _LOW = 0.08, 0.3  # quantiles: of a bin without spots, and of one with few
 _CALM = 2.5  # standard deviations between the two, up to which a bin is seldom lit
@@ -34,7 +40,7 @@ def first_guess(pixels: np.ndarray, floor: np.ndarray, sigma_px: float) -> Guess
     if not seen.all():
         bins[~seen] = np.quantile(bins[seen], _LOW)
     base = 1 + max(floor.mean(), -bins.min())  # on top of it, a bin's level is its pixels' variance
-    few = bins[:, ::3, ::3] + base
+    few = bins[:, :: rows // 14 + 1, :: columns // 14 + 1] + base
     fading = _low(few / _low(few, 0), (1, 2))
     levelled = (bins + base) / fading
     ranked = np.sort(levelled[seen.any((1, 2))], 0)

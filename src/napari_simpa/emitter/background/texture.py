@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 from napari_simpa.emitter.background.start import Guess
 from napari_simpa.emitter.state import PAD
 from napari_simpa.jit import kernel
-from napari_simpa.priors.emitter import faintest_pixel
+from napari_simpa.priors.emitter import faintest_pixel, typical_pixel
 from napari_simpa.settings.emitter import EmitterPriors
 
 _LEAST_SHARE, _FEWEST_FRAMES = 0.25, 6  # that must be dark, or the bin may never be
@@ -23,14 +23,17 @@ class Texture:
         frames = len(guess.dark)
         self.dark = guess.dark & (guess.dark.sum(0) >= max(_LEAST_SHARE * frames, _FEWEST_FRAMES))
         self.sigma_px, self.harmless = priors.width_px, _HARMLESS * guess.noise
-        self.faintest = faintest_pixel(priors) / excess
+        self.faintest, self.typical = (
+            faintest_pixel(priors) / excess,
+            typical_pixel(priors) / excess,
+        )
         self.image = np.zeros(size, np.float32)
         self.possible = frames >= _BLINKS * priors.blink_frames
 
     def improve(self, pixels: np.ndarray) -> bool:
         """Take up what the residual shows, and say whether the image changed.
 
-        Whatever is as bright as a molecule is left to the fit. Once nothing is found, it stays so.
+        What may be a molecule is left to the fit. Once nothing is found, it stays so.
         """
         if not self.possible:
             return False
@@ -39,10 +42,18 @@ class Texture:
         sums, counts = gaussian_filter(both, 0.7 * self.sigma_px, axes=(1, 2))
         mean = sums / (counts + 1)
         clear = mean * (1 - self.harmless**2 / np.maximum(mean**2, self.harmless**2))
-        clear *= ~maximum_filter(mean > self.faintest, 2 * int(4 * self.sigma_px) + 1)
+        if mean.max() > self.faintest:
+            clear *= ~maximum_filter(self._molecules(mean), 2 * int(4 * self.sigma_px) + 1)
         self.possible = bool(self.image.any() or clear.max() > self.harmless)
         self.image = clear * self.possible
         return self.possible
+
+    def _molecules(self, image: np.ndarray) -> np.ndarray:
+        """Peaks that fall away on all sides, as edges and ridges do not; and whatever is bright."""
+        reach = round(3 * self.sigma_px)
+        ring = np.rint(np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1])) == reach
+        around = maximum_filter(image, footprint=ring, mode="constant")
+        return (image - around > self.faintest) | (image > self.typical)
 
 
 @kernel
