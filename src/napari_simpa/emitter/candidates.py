@@ -24,7 +24,7 @@ Columns = dict[str, np.ndarray]
 _GATE, _NEIGHBOURHOOD = 2.2, 3.5
 _LEAST_PROBABILITY = 0.2
 _FAINTEST = 5.0  # standard deviations of brightness, below which a spot gives no position
-_WIDEN = 1.1  # error bars, for the errors of the background, the weights and the spot's shape
+_WIDEN = 1.14  # error bars, for the errors of the background, the weights and the spot's shape
 
 
 def from_fit(sampler: Sampler) -> Columns:

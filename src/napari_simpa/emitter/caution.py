@@ -8,7 +8,7 @@ allowance fades with more sweeps. The constants are empirical, from simulated mo
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-_WIDENING = 10.0  # of the variance that comes from the crowd, for each unit of slowness
+_WIDENING = 8.0  # of the variance that comes from the crowd, for each unit of slowness
 _WIDEST = 1.3  # beyond which the errors grow only in their tails
 _DOUBT = 1.2  # the pull on an ambiguous row's probability, for each unit of slowness
 _AMBIGUITY = 10.0  # how ambiguous that variance makes a row, for each spot width squared

@@ -12,6 +12,7 @@ from napari_simpa.emitter.state import BIRTH, Record, Rng
 from napari_simpa.jit import inner
 
 _ELONGATED = 8.0  # chi-square above which a split is tried
+_BRIGHT = 2.5  # standard deviations of brightness from which it is tried in any case
 _DOUBTFUL = 8.0  # standard deviations of brightness below which a removal is tried
 _CLOSE = 1.5  # spot widths within which two blinks may be one, or may trade frames
 _REFIT, _MERGE, _REMOVE, _SPLIT, _LINK, _ENDS, _STAGES = 0, 1, 2, 3, 4, 5, 9
@@ -78,6 +79,8 @@ def _split(chain: Record, pixels: np.ndarray, rng: Rng, index: int) -> bool:
     blink, strongest, frame, angle = chain.blinks[index], _ELONGATED, -1, 0.0
     for candidate in range(blink.first, blink.last + 1):
         evidence, direction = elongation(chain, pixels, blink, candidate)
+        if blink.amplitude[candidate] > chain.typical * (1 + _BRIGHT * chain.spread):
+            evidence += _ELONGATED
         if evidence > strongest:
             strongest, frame, angle = evidence, candidate, direction
     if frame < 0:

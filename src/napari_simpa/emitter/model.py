@@ -17,10 +17,10 @@ from napari_simpa.progress import Checkpoint, carry_on
 from napari_simpa.settings import Settings
 
 _SWEEPS = {"fast": 0, "standard": 120, "thorough": 720}
-_EFFORT = 0.4, 9.0  # moves in a sweep for a blink alone, and in a crowd
-_UNLINKED_EFFORT = 0.75  # a crowd in a single frame has fewer arrangements
-_SPARSE_EFFORT = 0.7  # as has one in a sparse field, which is mostly a pair
-_CLEAR, _DIM_EFFORT = 75.0, 2.4  # below this signal to noise, up to this many times the moves
+_EFFORT = 0.65, 10.0  # moves in a sweep for a blink alone, and in a crowd
+_UNLINKED_EFFORT = 0.7  # a crowd in a single frame has fewer arrangements
+_SPARSE_EFFORT = 0.6  # as has one in a sparse field, which is mostly a pair
+_CLEAR, _DIM_EFFORT = 75.0, 2.2  # below this signal to noise, up to this many times the moves
 _SAMPLES = 40  # kept from the last three quarters of the sweeps
 _ADAPTATIONS = 5  # during the first quarter
 _BLOCK_SPOTS = 12_000  # so that a block takes seconds, and results stream
