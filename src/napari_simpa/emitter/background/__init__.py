@@ -9,7 +9,7 @@ from napari_simpa.emitter.background.weights import LEAST_VARIANCE, glare, halo_
 from napari_simpa.psf import radius
 from napari_simpa.settings.emitter import EmitterPriors, Psf
 
-_HASTE = 3.0
+_HASTE = 3.0  # extra steps down under a crowd, whose spots hide most of a high first guess
 
 
 class Background:
@@ -41,16 +41,14 @@ class Background:
 
     def reweigh(self, fitted: bool = True) -> None:
         images = self.pixels, self.signal, self.floor, self.image
-        reweigh(
-            *images, self.bins, self.texture.image, self.halo_variance, self.shape_error, fitted
-        )
+        errors = self.halo_variance, self.shape_error
+        reweigh(*images, self.bins, self.texture.image, *errors, fitted)
 
     def refresh(self) -> None:
         """Estimate the background and the weights again."""
         change = bin_residual(self.pixels, self.bins.shape)
-        # Under a crowd the first guess is high, and the spots hide most of its error.
         haste = _HASTE * (1 - self.calm) * np.minimum(blur(change.mean(0), 1, 0), 0)
-        texture = bin_image(self.texture.image, self.calm.shape)  # it keeps what is too fine
+        texture = bin_image(self.texture.image, self.calm.shape)  # or the bins would drain into it
         self.bins = smooth(self.bins + texture + change + haste, self.calm)
         self._settle(fitted=True)
 

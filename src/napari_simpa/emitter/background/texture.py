@@ -19,14 +19,14 @@ _HARMLESS = 0.3  # of a pixel's noise: too faint to pass for a molecule
 
 
 class Texture:
-    def __init__(self, guess: Guess, priors: EmitterPriors, excess: float, size: tuple[int, ...]):
+    def __init__(
+        self, guess: Guess, priors: EmitterPriors, excess: float, size: tuple[int, ...]
+    ) -> None:
         frames = len(guess.dark)
         self.dark = guess.dark & (guess.dark.sum(0) >= max(_LEAST_SHARE * frames, _FEWEST_FRAMES))
         self.sigma_px, self.harmless = priors.width_px, _HARMLESS * guess.noise
-        self.faintest, self.typical = (
-            faintest_pixel(priors) / excess,
-            typical_pixel(priors) / excess,
-        )
+        self.faintest = faintest_pixel(priors) / excess
+        self.typical = typical_pixel(priors) / excess
         self.image = np.zeros(size, np.float32)
         self.possible = frames >= _BLINKS * priors.blink_frames
 
