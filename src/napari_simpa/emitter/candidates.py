@@ -24,7 +24,8 @@ Columns = dict[str, np.ndarray]
 _GATE, _NEIGHBOURHOOD = 2.2, 3.5
 _LEAST_PROBABILITY = 0.2
 _FAINTEST = 5.0  # standard deviations of brightness, below which a spot gives no position
-_WIDEN = 1.14  # error bars, for the errors of the background, the weights and the spot's shape
+# Error bars, for the errors of the background, the weights and the spot's shape: alone, and not
+_WIDEN, _WIDEN_CROWDED = 1.1, 1.14
 
 
 def from_fit(sampler: Sampler) -> Columns:
@@ -67,7 +68,7 @@ def from_samples(sampler: Sampler, samples: list[tuple[np.ndarray, np.ndarray]])
         rows["variance"] += 0.5 * (shared - rows[axis]) ** 2
         rows[axis] = shared
     alone = _own_positions(sampler, rows)
-    least_variance = _WIDEN**2 / np.bincount(blink, 1 / alone[:, 2])[blink]
+    least_variance = _WIDEN_CROWDED**2 / np.bincount(blink, 1 / alone[:, 2])[blink]
     caution.allow_for(rows, least_variance, caution.slowness(present), sigma_px)
     pairs, distance = _neighbours(rows, _NEIGHBOURHOOD * sigma_px)
     _settle_isolated(rows, blink, alone, pairs, sigma_px)
