@@ -18,6 +18,7 @@ from napari_simpa.emitter.background.bins import (
 
 _DARKEST, _LOW = 0.08, 0.3  # quantiles: of a bin without spots, and of one with few
 _CALM = 2.5  # standard deviations between the two, up to which a bin is seldom lit
+_STEADY_SPOT = 20.0  # and above its surroundings, from which it is always lit
 _DARK = 3.0  # standard deviations above its darkest, up to which a bin holds no spot
 
 
@@ -47,6 +48,7 @@ def first_guess(pixels: np.ndarray, floor: np.ndarray, sigma_px: float) -> Guess
     darkest, low = (ranked[int(share * (len(ranked) - 1))] for share in (_DARKEST, _LOW))
     noise = np.sqrt(darkest) / np.float32(side)
     seldom_lit = low - darkest < _CALM * noise  # otherwise even its darkest frames may hold light
+    seldom_lit &= darkest - grey_opening(darkest, 3) < _STEADY_SPOT * noise
     calm = np.minimum(2 * blur(seldom_lit.astype(np.float32), 1, 0), 1)
     steady = np.where(seldom_lit, darkest, grey_opening(darkest, 4))
     for _ in range(4):  # Sink through the spots that never go out.
