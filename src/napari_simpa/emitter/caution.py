@@ -13,13 +13,9 @@ _WIDEST = 1.3  # beyond which the errors grow only in their tails
 _DOUBT = 1.2  # the pull on an ambiguous row's probability, for each unit of slowness
 _AMBIGUITY = 10.0  # how ambiguous that variance makes a row, for each spot width squared
 _FIT_WIDENING = 16.0
-_STAND_IN = (
-    0.9  # by how much a unit of spare probability lowers the log doubt, times the unlikeness
-)
-_SURE, _USUAL_SPARE = (
-    0.97,
-    0.4,
-)  # a row that is not spare, and the spare probability that is no help
+_STAND_IN = 0.9  # the fall in log doubt for each unit of spare probability, times the unlikeness
+_SURE = 0.97  # from which a row is never spare
+_USUAL_SPARE = 0.4  # up to which spare probability is no help
 
 
 def slowness(present: np.ndarray) -> float:

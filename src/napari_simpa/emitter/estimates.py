@@ -123,9 +123,9 @@ def quantum(samplers: list[Sampler]) -> tuple[float, float] | None:
             np.bincount(connected_components(touching)[1], rows["amplitude"]) * sampler.excess
         )
     totals = np.concatenate(sums)
-    if len(totals) < 200 or np.quantile(totals, 0.25) <= 0:
+    if len(totals) < 200 or (quartile := np.quantile(totals, 0.25)) <= 0:
         return None
-    edges = np.linspace(0, 5 * np.quantile(totals, 0.25), 101)
+    edges = np.linspace(0, 5 * quartile, 101)
     counts, light = np.histogram(totals, edges)[0], (edges[1:] + edges[:-1]) / 2
     grid = np.ix_(
         edges[8:31], np.geomspace(0.06, 0.4, 12), np.linspace(0.05, 0.8, 8), np.arange(1, 13), light
